@@ -1,0 +1,1 @@
+"""Wire schemas, clients and recogniser adapters."""

@@ -1,0 +1,1 @@
+"""Networks, input encoding, the bundle format and the ONNX Runtime step functions."""

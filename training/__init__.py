@@ -1,0 +1,1 @@
+"""Corpora, generators, training, evaluation and export."""

@@ -1,0 +1,1 @@
+"""Generating dialogs, and training and scoring CAM-MAC on them."""
