@@ -40,7 +40,7 @@ class Plan:
 
 
 def fit(network: nn.Module, objective: Objective, plan: Plan, label: str = "training") -> TrainingRun:
-    """Train `network` on DEVICE and leave it on the CPU, in evaluation mode. Seed torch before building it."""
+    """Train `network` on DEVICE, and leave it on the CPU for export. Seed torch before building it."""
     torch.set_flush_denormal(True)  # saturated gates would otherwise slow a CPU several times over
     network.to(DEVICE).train()
     optimiser = torch.optim.AdamW(
