@@ -1,0 +1,248 @@
+"""What goes over the wire, for the server and its clients.
+
+Requests refuse fields that they do not know, so that a misspelt one is not silently lost.
+Replies ignore them, so that an old client works with a new server.
+"""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+
+MAX_WORD_LENGTH = 128
+MAX_TEXT_LENGTH = 16_384
+
+Id = Annotated[str, Field(min_length=1, max_length=128, coerce_numbers_to_str=True)]
+Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
+Word = Annotated[str, Field(max_length=MAX_WORD_LENGTH, coerce_numbers_to_str=True)]
+Probability = Annotated[float, Field(ge=0, le=1, strict=True, allow_inf_nan=False)]
+SceneObject = Annotated[
+    dict[str, Any],
+    Field(
+        description="`id`, `x` and `y` (0 to 1), and the domain's attributes: a value, a distribution or null",
+        examples=[
+            {
+                "id": "a",
+                "x": 0.2,
+                "y": 0.7,
+                "size": "large",
+                "color": "red",
+                "material": "metal",
+                "shape": "cube",
+            }
+        ],
+    ),
+]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Scene(BaseModel):
+    """A list of objects, or a CLEVR scene record as it is."""
+
+    model_config = ConfigDict(extra="allow")
+
+    objects: list[SceneObject]
+
+
+class Problem(BaseModel):
+    """Why a request was refused or a question declined: `code` for programs, `message` for people."""
+
+    code: str
+    message: str
+
+
+class ErrorReply(BaseModel):
+    error: Problem
+
+
+# Dialogs
+
+
+class NewDialog(Request):
+    scene: Scene | None = None
+    image: str | None = Field(default=None, description="base64 or a data URL, in place of `scene`")
+    caption: Text | None = None
+    model: Id | None = None
+
+
+class DialogCreated(BaseModel):
+    id: str
+    model: str
+    objects: list[SceneObject]
+    expires_at: datetime
+
+
+class Question(Request):
+    question: Text = Field(examples=["What colour is the cube?"])
+
+
+class Alternative(BaseModel):
+    answer: str
+    confidence: float
+
+
+class TurnReply(BaseModel):
+    """When the model declines, `turn` and `answer` are null and nothing is stored."""
+
+    turn: int | None
+    answer: str | None
+    confidence: float
+    alternatives: list[Alternative]
+    objects: list[str] = Field(description="the ids that the answer rests on")
+    history_attention: list[float] = Field(description="the caption's weight, then each earlier turn's")
+    unknown_words: list[str]
+    declined: Problem | None
+
+
+class Turn(TurnReply):
+    question: str
+
+
+class DialogRecord(DialogCreated):
+    caption: str | None
+    turns: list[Turn]
+
+
+class ModelInfo(BaseModel):
+    name: str
+    kind: Literal["dialog", "resolver"]
+    device: Literal["cpu", "cuda"]
+    domain: str
+    attributes: dict[str, list[str]]
+    reads_images: bool
+    limits: dict[str, int]
+    accuracy: dict[str, float]
+    fingerprint: str
+
+
+class ModelList(BaseModel):
+    models: list[ModelInfo]
+
+
+class Sample(BaseModel):
+    name: str
+    url: str = Field(description="relative to the server's root")
+
+
+class SampleList(BaseModel):
+    samples: list[Sample]
+
+
+# The stream
+
+
+class BaseEvent(Request):
+    utterance: int | None = Field(default=None, ge=0, le=2**53, strict=True)
+
+
+class Start(BaseEvent):
+    type: Literal["start"] = "start"
+    model: Id | None = None
+    scene: Scene | None = None
+    dialog: Id | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.scene is None) == (self.dialog is None):
+            raise ValueError('give either "scene" or "dialog"')
+        return self
+
+
+class Insert(BaseEvent):
+    type: Literal["insert"] = "insert"
+    id: Id
+    word: Word
+    confidence: Probability | None = None
+
+
+class Revoke(BaseEvent):
+    type: Literal["revoke"] = "revoke"
+    id: Id
+
+
+class Commit(BaseEvent):
+    type: Literal["commit"] = "commit"
+    id: Id
+    confidence: Probability | None = None
+
+
+class HeardWord(BaseModel):
+    """A recogniser's other fields, such as times, are ignored."""
+
+    word: Word
+    confidence: Probability | None = None
+
+
+class Hypothesis(BaseEvent):
+    type: Literal["hypothesis"] = "hypothesis"
+    words: list[HeardWord] | None = None
+    text: Text | None = None
+    confidence: Probability | None = Field(default=None, description="for each word without its own")
+    final: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.words is None) == (self.text is None):
+            raise ValueError('give either "words" or "text"')
+        return self
+
+
+class SceneChange(BaseEvent, Scene):
+    model_config = ConfigDict(extra="allow")
+
+    type: Literal["scene"] = "scene"
+
+
+class End(BaseEvent):
+    type: Literal["end"] = "end"
+    idempotency_key: Id | None = None
+
+
+Event = Annotated[
+    Start | Insert | Revoke | Commit | Hypothesis | SceneChange | End, Field(discriminator="type")
+]
+
+
+class Scores(BaseModel):
+    """The reply to a frame. Its type is `ready` when the frame's last event is `start`."""
+
+    type: Literal["scores", "ready"]
+    seq: int
+    utterance: int
+    scores: dict[str, float]
+    no_match: float
+    best: str | None
+    unknown_words: list[str]
+    final: bool
+    # Only after a start or a change of scene:
+    model: str | None = None
+    objects: list[SceneObject] | None = None
+    # Only when attached to a dialog:
+    answer: str | None = None
+    confidence: float | None = None
+    answer_objects: list[str] = []
+    declined: Problem | None = None
+    turn: int | None = None
+
+
+class StreamError(Problem):
+    """`seq` is null when the connection itself is refused."""
+
+    type: Literal["error"] = "error"
+    seq: int | None
+
+
+EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+STREAM_REPLY: TypeAdapter[Scores | StreamError] = TypeAdapter(
+    Annotated[Scores | StreamError, Field(discriminator="type")]
+)
+
+CLOSE_RESTART = 1012
+"""The server is shutting down: reconnect and replay."""
+CLOSE_BUSY = 1013
+"""Too many open streams: try again later."""
+CLOSE_IDLE = 4408
+"""No frame came for too long: reconnect when there is one to send."""
