@@ -1,0 +1,1 @@
+"""The incremental resolver: which object the words so far mean."""

@@ -1,0 +1,129 @@
+"""Running a resolver bundle a word at a time, for many sessions at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.bundle import Bundle
+from models.errors import SetupError
+from models.resolver.layout import lay_out
+from models.resolver.vocabulary import VOCABULARY, Vocabulary
+from models.runtime import Device, Graph
+from models.scene import Floats, Scene, encode_objects
+
+STEP_GRAPH = "step.onnx"
+SMALL_SCENE = 16  # objects
+
+State = Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    scores: dict[str, float]
+    """Which object is meant, if any is."""
+    no_match: float
+    """The probability that the words so far fit nothing in the scene."""
+    best: str | None
+    """The leader, or None while `no_match` is 0.5 or more."""
+
+
+@dataclass(frozen=True, slots=True)
+class EncodedScene:
+    ids: tuple[str, ...]
+    inputs: dict[str, Floats]
+    """The graph's scene inputs, as a batch of one."""
+    slots: int
+    """The number of objects with padding. Scenes with as many run together."""
+
+
+class Resolver:
+    """Holds no session's state, and is thread-safe."""
+
+    def __init__(self, bundle: Bundle, device: Device = "cpu") -> None:
+        manifest = bundle.manifest
+        if manifest.kind != "resolver":
+            raise SetupError(f"{bundle.folder} is a {manifest.kind} bundle, not a resolver")
+        self.bundle, self.name, self.domain = bundle, manifest.name, manifest.domain
+        self.max_objects = manifest.limits["objects"]
+        self.initial_state: State = np.zeros(manifest.settings["width"], np.float32)
+        self.initial_state.flags.writeable = False
+        self._vocabulary = Vocabulary.from_json(bundle.read(VOCABULARY))
+        self._graph = Graph(bundle.read(STEP_GRAPH), device)
+
+    def encode_scene(self, scene: Scene) -> EncodedScene:
+        slots = SMALL_SCENE * max(1, -(-len(scene.ids) // SMALL_SCENE))
+        layout = lay_out([scene], self.domain, slots)._asdict()
+        inputs = {name: layout[name] for name in self._graph.input_names if name in layout}
+        return EncodedScene(scene.ids, inputs, slots)
+
+    def knows(self, word: str) -> bool:
+        return all(token in self._vocabulary.words for token in word.split())
+
+    def step(
+        self,
+        states: Sequence[State],
+        words: Sequence[str],
+        confidences: Sequence[float],
+        scenes: Sequence[EncodedScene],
+    ) -> list[tuple[State, Scores]]:
+        """Advance each state by its normalised word, and score it against its scene.
+
+        An empty word, or a confidence of 0, leaves the state as it is.
+        """
+        states, words, confidences = list(states), list(words), list(confidences)
+        groups: dict[int, list[int]] = {}
+        for row, word in enumerate(words):
+            if " " in word:
+                states[row] = self._read_phrase(states[row], word, confidences[row], scenes[row])
+            if " " in word or not word:
+                words[row], confidences[row] = "", 0
+            groups.setdefault(scenes[row].slots, []).append(row)
+        if len(groups) == 1:
+            return self._run(states, words, confidences, scenes)
+        results: dict[int, tuple[State, Scores]] = {}
+        for rows in groups.values():
+            group = [(states[row], words[row], confidences[row], scenes[row]) for row in rows]
+            results.update(zip(rows, self._run(*zip(*group, strict=True)), strict=True))
+        return [results[row] for row in range(len(words))]
+
+    def warm_up(self) -> None:
+        self.step([self.initial_state], ["a"], [1], [self.encode_scene(encode_objects([], self.domain))])
+
+    def _read_phrase(self, state: State, phrase: str, confidence: float, scene: EncodedScene) -> State:
+        """A word of several tokens is heard or not heard as a whole, so equation 1 spans them all."""
+        heard = state
+        for token in phrase.split():
+            [(heard, _)] = self._run([heard], [token], [1], [scene])
+        return state + np.float32(confidence) * (heard - state)
+
+    def _run(
+        self,
+        states: Sequence[State],
+        words: Sequence[str],
+        confidences: Sequence[float],
+        scenes: Sequence[EncodedScene],
+    ) -> list[tuple[State, Scores]]:
+        inputs = {name: _join([scene.inputs[name] for scene in scenes]) for name in scenes[0].inputs}
+        inputs["state"] = np.array(states)
+        inputs["pieces"] = _join([self._vocabulary.encode(word) for word in words])
+        inputs["confidence"] = np.array(confidences, np.float32)[:, None]
+        next_states, scores, no_match = self._graph(inputs)
+        # A copy, so that one session's saved state does not keep a whole batch alive.
+        return [
+            (state.copy(), _scores(scene.ids, row, nothing))
+            for state, scene, [row], [[nothing]] in zip(
+                next_states, scenes, scores.tolist(), no_match.tolist(), strict=True
+            )
+        ]
+
+
+def _join(rows: list[np.ndarray]) -> np.ndarray:
+    return rows[0] if len(rows) == 1 else np.concatenate(rows)
+
+
+def _scores(ids: tuple[str, ...], padded: list[float], no_match: float) -> Scores:
+    if not ids:
+        return Scores({}, 1.0, None)
+    best = ids[padded.index(max(padded))] if no_match < 0.5 else None
+    return Scores(dict(zip(ids, padded, strict=False)), no_match, best)

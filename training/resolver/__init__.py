@@ -1,0 +1,1 @@
+"""Descriptions to train resolvers on, their training and their evaluation."""
