@@ -1,0 +1,33 @@
+"""Decoding an uploaded image."""
+
+from io import BytesIO
+
+from PIL import Image, ImageOps
+
+from models.errors import InputError
+
+MAX_PIXELS = 25_000_000
+FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")  # some of Pillow's others run outside programs
+
+
+def open_image(data: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
+    """The image as a viewer shows it: upright, RGB, and black where it is transparent."""
+    too_large = InputError("image_too_large", f"the image has more than {max_pixels:,} pixels; scale it down")
+    try:
+        with Image.open(BytesIO(data), formats=FORMATS) as image:  # reads only the header
+            if image.width * image.height <= max_pixels:
+                ImageOps.exif_transpose(image, in_place=True)
+                return _flattened(image)
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except Exception:  # Pillow's decoders raise many kinds for a damaged file
+        raise InputError("bad_image", f"the image is damaged, or not one of {', '.join(FORMATS)}") from None
+    raise too_large
+
+
+def _flattened(image: Image.Image) -> Image.Image:
+    if not image.has_transparency_data:
+        return image.convert("RGB")
+    layer, flat = image.convert("RGBA"), Image.new("RGB", image.size)
+    flat.paste(layer, mask=layer)
+    return flat

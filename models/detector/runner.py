@@ -1,0 +1,146 @@
+"""From an image file to objects, on ONNX Runtime."""
+
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from models.bundle import Bundle
+from models.detector.camera import HEIGHT, WIDTH, Floats, Stage
+from models.detector.image import MAX_PIXELS, open_image
+from models.detector.windows import (
+    BOX,
+    CORRECTION,
+    PRESENCE,
+    Sightings,
+    corrected,
+    cut,
+    logit_columns,
+    mirrored,
+    mirrored_boxes,
+    mismatch,
+    overview,
+    peaks,
+)
+from models.errors import InputError
+from models.runtime import Device, Graph
+from models.scene import CLEVR_GROUND_WIDTH
+
+FINDER, READER = "finder.onnx", "reader.onnx"
+MAX_OBJECTS, MAX_PROPOSALS = 16, 24
+LEAST_PROPOSAL = -2.2  # a logit: the finder may be generous, because the reader checks
+SAME_OBJECT = 0.7  # the mismatch under which two windows are one object
+MAX_MISFIT = 0.2  # the camera's jitter alone gives up to 0.1
+MAX_ASPECT = 4
+LOST_OBJECT = 0.2  # the doubt that is worth one more object, in choosing a framing
+
+
+class Detector:
+    """Thread-safe."""
+
+    def __init__(self, bundle: Bundle, device: Device = "cpu") -> None:
+        self.finder = Graph(bundle.read(FINDER), device)
+        self.reader = Graph(bundle.read(READER), device)
+        self.stage = Stage.model_validate(bundle.manifest.settings)
+        self.camera = self.stage.camera
+        self.domain = bundle.manifest.domain
+        self.columns = logit_columns(self.domain)
+        self.values = {name: list(attribute.values) for name, attribute in self.domain.attributes.items()}
+        self.size_column = list(self.values).index(self.stage.size_attribute)
+        sizes = self.values[self.stage.size_attribute]
+        self.half_heights = np.array([self.stage.half_heights[size] for size in sizes])
+
+    def warm_up(self) -> None:
+        picture = Image.new("RGB", (WIDTH, HEIGHT))
+        Image.init()  # Pillow would load its decoders on the first request
+        self.finder({"picture": overview(picture)[None]})
+        self._inspect(picture, np.full((MAX_OBJECTS, 3), 30.0))
+
+    def detect(self, image: bytes, max_pixels: int = MAX_PIXELS) -> list[dict[str, Any]]:
+        """The objects in an image file, from left to right, in the wire form."""
+        upright = open_image(image, max_pixels)
+        candidates = []
+        for size in _framings(upright.width / upright.height):
+            corner = (np.array([WIDTH, HEIGHT]) - size) // 2
+            picture = Image.new("RGB", (WIDTH, HEIGHT))
+            picture.paste(
+                upright.resize(size, Image.Resampling.BICUBIC, reducing_gap=2), tuple(corner.tolist())
+            )
+            objects, doubt = self.read(picture)
+            if objects and (misfit := self._misfit(objects)) < MAX_MISFIT:
+                scale = np.divide(upright.size, size)
+                boxes = ((objects.boxes - np.tile(corner, 2)) * np.tile(scale, 2)).clip(0, upright.size * 2)
+                candidates.append((doubt + misfit - LOST_OBJECT * len(objects), objects, boxes))
+        if not candidates:
+            message = f"found nothing recognisable in the image; this model reads {self.stage.description}"
+            raise InputError("nothing_recognised", message)
+        _, objects, boxes = min(candidates, key=lambda candidate: candidate[0])
+        return self._describe(objects, boxes)
+
+    def read(self, picture: Image.Image) -> tuple[Sightings, float]:
+        """The objects in a picture of WIDTH by HEIGHT, surest first, and the doubt about their attributes."""
+        cells, familiar = self.finder({"picture": overview(picture)[None]})
+        windows, logits = peaks(cells[0], LEAST_PROPOSAL, MAX_PROPOSALS if familiar[0] > 0 else 0)
+        if not len(windows):
+            return Sightings(windows, np.empty((0, 4)), np.empty((0, len(self.columns)), np.int64)), np.inf
+        # The second look is better centred, and mirrored so that its mistakes are not the first one's.
+        windows, first = self._inspect(picture, windows)
+        again, second = self._inspect(ImageOps.mirror(picture), mirrored(windows))
+        second[:, BOX] = mirrored_boxes(second[:, BOX], width=0)
+        windows, readings = (windows + mirrored(again)) / 2, (first + second) / 2
+
+        kept = _distinct(windows, readings[:, PRESENCE] + 2 * logits)
+        windows, readings = windows[kept], readings[kept]
+        boxes = np.tile(windows[:, :2], 2) + readings[:, BOX] * windows[:, 2:]
+        scores = [readings[:, columns] for columns in self.columns]
+        values = np.stack([part.argmax(1) for part in scores], axis=1)
+        doubt = sum((np.logaddexp.reduce(part, axis=1) - part.max(1)).sum() for part in scores)
+        return Sightings(windows, boxes, values), float(doubt)
+
+    def _inspect(self, picture: Image.Image, windows: Floats) -> tuple[Floats, Floats]:
+        """Better windows, and the readings."""
+        (readings,) = self.reader({"crops": cut(picture, windows), "windows": windows.astype(np.float32)})
+        return corrected(windows, readings[:, CORRECTION]), readings
+
+    def _centres(self, objects: Sightings) -> Floats:
+        """Where the objects are in space [N, 3]: each stands on the ground, so its size gives its height."""
+        heights = self.half_heights[objects.values[:, self.size_column]]
+        return self.camera.unproject(objects.windows[:, :2], heights)
+
+    def _misfit(self, objects: Sightings) -> float:
+        """How far the objects' radii are from what the camera would show. Large for any other viewpoint."""
+        centres = self._centres(objects)
+        radii = self.camera.focal_length * centres[:, 2] / self.camera.project(centres)[:, 2]
+        return float(np.median(np.abs(np.log(objects.windows[:, 2] / np.abs(radii)))))
+
+    def _describe(self, objects: Sightings, boxes: Floats) -> list[dict[str, Any]]:
+        places = (0.5 + self.camera.on_ground(self._centres(objects)) / CLEVR_GROUND_WIDTH).clip(0, 1)
+        described = []
+        for index, row in enumerate(places[:, 0].argsort()):
+            x, y = places[row].round(4).tolist()
+            named = zip(self.values.items(), objects.values[row], strict=True)
+            attributes = {name: values[value] for (name, values), value in named}
+            described.append(
+                {"id": str(index), "x": x, "y": y, **attributes, "box": boxes[row].round(1).tolist()}
+            )
+        return described
+
+
+def _framings(aspect: float) -> list[tuple[int, int]]:
+    """The sizes at which an image of this shape may show the scene undistorted and at the trained scale."""
+    if abs(aspect * HEIGHT / WIDTH - 1) < 0.02:
+        return [(WIDTH, HEIGHT)]
+    if not 1 / MAX_ASPECT < aspect < MAX_ASPECT:
+        return []
+    # It was squashed, or it has another height, or another width.
+    return [(WIDTH, HEIGHT), (WIDTH, round(WIDTH / aspect)), (round(HEIGHT * aspect), HEIGHT)]
+
+
+def _distinct(windows: Floats, scores: Floats) -> list[int]:
+    """The windows that hold an object, best first, one for each."""
+    distances = mismatch(windows, windows)
+    kept: list[int] = []
+    for index in np.argsort(-scores).tolist():
+        if scores[index] > 0 and (distances[index, kept] > SAME_OBJECT).all():
+            kept.append(index)
+    return kept[:MAX_OBJECTS]

@@ -1,0 +1,74 @@
+from io import BytesIO
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import ExifTags, Image
+
+from models.detector.image import FORMATS, open_image
+from models.errors import InputError
+
+PICTURE = Image.fromarray(np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8))
+
+
+def saved(image, kind="PNG", **options):
+    file = BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def refusal(data, **options):
+    with pytest.raises(InputError) as caught:
+        open_image(data, **options)
+    return caught.value.code
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "WEBP"])
+def test_an_exif_rotation_is_undone(kind):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    file = saved(PICTURE.transpose(Image.Transpose.ROTATE_90), kind, exif=exif, lossless=True)
+    assert np.array_equal(open_image(file), PICTURE)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "L", "LA", "1"])
+def test_every_mode_becomes_rgb(mode):
+    image = PICTURE.convert(mode)
+    assert np.array_equal(open_image(saved(image)), image.convert("RGB"))
+
+
+def test_what_transparency_hides_stays_hidden():
+    image = PICTURE.copy()
+    image.putalpha(0)
+    assert not np.asarray(open_image(saved(image))).any()
+
+
+def test_the_pixel_limit_is_checked_before_decoding():
+    header = saved(PICTURE)[:60]
+    assert refusal(header, max_pixels=599) == "image_too_large"
+    assert refusal(header, max_pixels=600) == "bad_image"
+
+
+def test_a_size_that_pillow_itself_refuses_is_too_large():
+    file = bytearray(saved(PICTURE, "BMP"))
+    file[18:26] = (60_000).to_bytes(4, "little") * 2
+    assert refusal(bytes(file)) == "image_too_large"
+
+
+@pytest.mark.parametrize("data", [b"", b"<svg/>", b"%PDF-1.7", saved(PICTURE, "EPS")])
+def test_other_files_are_refused(data):
+    assert refusal(data) == "bad_image"
+
+
+@pytest.mark.filterwarnings("ignore")
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.sampled_from(FORMATS), st.dictionaries(st.integers(0, 200), st.integers(0, 255), max_size=4))
+def test_a_damaged_file_opens_or_is_refused(kind, damage):
+    file = bytearray(saved(PICTURE, kind))
+    for place, byte in damage.items():
+        file[place] = byte
+    try:
+        assert open_image(bytes(file), max_pixels=10_000).mode == "RGB"
+    except InputError as error:
+        assert error.code in ("bad_image", "image_too_large")

@@ -1,0 +1,80 @@
+"""Labelled pictures, from folders in CLEVR's layout."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from tqdm import tqdm
+
+from models.detector.camera import HEIGHT, WIDTH, Floats
+from models.detector.image import open_image
+from models.detector.runner import Detector
+from models.detector.windows import Sightings
+from models.domain import Domain
+from models.errors import InputError, SetupError
+from training.clevr import read_images
+from training.detector.stage import STAGE
+
+CAMERA = STAGE.camera
+
+
+@dataclass(frozen=True)
+class Example:
+    picture: Image.Image
+    objects: Sightings
+
+
+def read_examples(folder: Path, domain: Domain) -> list[Example]:
+    """The `train` split, decoded once: 0.6 MB of memory an image."""
+    images = tqdm(read_images(folder, "train").values(), f"reading {folder.name}", disable=None)
+    return [Example(read_picture(image.path), true_sightings(image.record, domain)) for image in images]
+
+
+def label_examples(folder: Path, teacher: Detector) -> list[Example]:
+    """The PNG files of a folder, with what `teacher` sees in them as their labels."""
+    pictures = [read_picture(path) for path in sorted(folder.glob("*.png"))]
+    if not pictures:
+        raise SetupError(f"there are no PNG files in {folder}")
+    examples = [Example(picture, teacher.read(picture)[0]) for picture in pictures]
+    return [example for example in examples if example.objects]
+
+
+def read_picture(path: Path) -> Image.Image:
+    try:
+        picture = open_image(path.read_bytes())
+    except (OSError, InputError) as error:
+        raise SetupError(f"cannot read {path}: {error}") from None
+    if picture.size != (WIDTH, HEIGHT):
+        raise SetupError(f"{path} is {picture.width}x{picture.height}; training needs {WIDTH}x{HEIGHT}")
+    return picture
+
+
+def true_sightings(record: dict[str, Any], domain: Domain) -> Sightings:
+    objects = record["objects"]
+    x, y, depth = np.array([item["pixel_coords"] for item in objects]).reshape(-1, 3).T
+    radii = STAGE.focal_length * np.array([item["3d_coords"][2] for item in objects]) / depth
+    values = [
+        [list(attribute.values).index(item[name]) for name, attribute in domain.attributes.items()]
+        for item in objects
+    ]
+    return Sightings(
+        np.stack([x, y, radii], axis=1),
+        np.array([_box(item) for item in objects]).reshape(-1, 4),
+        np.array(values, np.int64).reshape(-1, len(domain.attributes)),
+    )
+
+
+def _box(item: dict[str, Any]) -> Floats:
+    """CLEVR has no boxes: project the outline with the mean camera, then move it to the known centre."""
+    centre, (x, y, depth) = np.array(item["3d_coords"]), item["pixel_coords"]
+    if item["shape"] == "sphere":
+        outline = np.vstack([CAMERA.axes[:2], -CAMERA.axes[:2]])
+    else:
+        corners, reach = (4, 1.35) if item["shape"] == "cube" else (16, 1.0)
+        angles = item["rotation"] + np.pi * (0.25 + 2 * np.arange(2 * corners) / corners)
+        outline = np.stack([reach * np.cos(angles), reach * np.sin(angles), np.repeat([-1, 1], corners)], 1)
+    seen = CAMERA.project(np.vstack([centre, centre + centre[2] * outline]))
+    pixels = (x, y) + (seen[1:, :2] - seen[0, :2]) * seen[0, 2] / depth
+    return np.hstack([pixels.min(0), pixels.max(0)])
