@@ -10,6 +10,7 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from torch.optim import AdamW, Muon, Optimizer
 from tqdm import tqdm
 
 from models.bundle import TrainingRun
@@ -32,6 +33,8 @@ class Plan:
     seed: int = 0
     learning_rate: float = 3e-3
     weight_decay: float = 0.01
+    muon: bool = False
+    """Update the hidden weight matrices with Muon, and only the rest with AdamW."""
     checkpoint: Path | None = None
     resume: bool = False
 
@@ -43,10 +46,8 @@ def fit(network: nn.Module, objective: Objective, plan: Plan, label: str = "trai
     """Train `network` on DEVICE, and leave it on the CPU for export. Seed torch before building it."""
     torch.set_flush_denormal(True)  # saturated gates would otherwise slow a CPU several times over
     network.to(DEVICE).train()
-    optimiser = torch.optim.AdamW(
-        network.parameters(), plan.learning_rate, (0.9, 0.98), weight_decay=plan.weight_decay, fused=True
-    )
-    step, seconds = _restore(network, optimiser, plan) if plan.resume else (0, 0.0)
+    optimisers = _optimisers(network, plan)
+    step, seconds = _restore(network, optimisers, plan) if plan.resume else (0, 0.0)
     started, saved = time.monotonic() - seconds, seconds
     averages: dict[str, float] = {}
     layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
@@ -55,13 +56,14 @@ def fit(network: nn.Module, objective: Objective, plan: Plan, label: str = "trai
             # Each step has its own seed, so a resumed run draws the batches that it would have drawn.
             rng = random.Random(f"{plan.seed}/{step}")
             torch.manual_seed(rng.getrandbits(63))
-            for group in optimiser.param_groups:
+            for group in (group for optimiser in optimisers for group in optimiser.param_groups):
                 group["lr"] = plan.learning_rate * min(0.01 + progress / WARM_UP, 1, (1 - progress) / DECAY)
             figures = objective(rng, progress)
-            optimiser.zero_grad()
+            network.zero_grad()
             figures["loss"].backward()
             if nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
-                optimiser.step()
+                for optimiser in optimisers:
+                    optimiser.step()
 
             step, seconds = step + 1, time.monotonic() - started
             for name, figure in figures.items():
@@ -70,11 +72,22 @@ def fit(network: nn.Module, objective: Objective, plan: Plan, label: str = "trai
             bar.set_postfix({"step": str(step), **shown}, refresh=False)
             bar.update(progress - bar.n)
             if seconds - saved > CHECKPOINT_SECONDS:
-                _save(network, optimiser, plan, step, saved := seconds)
+                _save(network, optimisers, plan, step, saved := seconds)
         bar.update(1 - bar.n)
-    _save(network, optimiser, plan, step, seconds)
+    _save(network, optimisers, plan, step, seconds)
     network.cpu().eval()
     return TrainingRun(command=_command(), seed=plan.seed, steps=step, minutes=round(seconds / 60, 1))
+
+
+def _optimisers(network: nn.Module, plan: Plan) -> list[Optimizer]:
+    layers = [layer for layer in network.modules() if plan.muon and isinstance(layer, nn.Linear | nn.RNNBase)]
+    matrices = {weight: None for layer in layers for weight in layer.parameters() if weight.dim() == 2}
+    others = [weight for weight in network.parameters() if weight not in matrices]
+    rate, decay = plan.learning_rate, plan.weight_decay
+    optimisers: list[Optimizer] = [AdamW(others, rate, (0.9, 0.98), weight_decay=decay, fused=True)]
+    if matrices:
+        optimisers.append(Muon(list(matrices), rate, decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"))
+    return optimisers
 
 
 def _command() -> str:
@@ -83,19 +96,17 @@ def _command() -> str:
     return shlex.join(["deixis-train", *words])
 
 
-def _save(
-    network: nn.Module, optimiser: torch.optim.Optimizer, plan: Plan, step: int, seconds: float
-) -> None:
+def _save(network: nn.Module, optimisers: list[Optimizer], plan: Plan, step: int, seconds: float) -> None:
     if plan.checkpoint is None:
         return
     plan.checkpoint.parent.mkdir(parents=True, exist_ok=True)
-    state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
+    state = {"network": network.state_dict(), "optimisers": [each.state_dict() for each in optimisers]}
     partial = plan.checkpoint.with_suffix(".partial")
     torch.save(state | {"step": step, "seconds": seconds}, partial)
     partial.replace(plan.checkpoint)
 
 
-def _restore(network: nn.Module, optimiser: torch.optim.Optimizer, plan: Plan) -> tuple[int, float]:
+def _restore(network: nn.Module, optimisers: list[Optimizer], plan: Plan) -> tuple[int, float]:
     if plan.checkpoint is None or not plan.checkpoint.exists():
         raise SetupError(f"there is no checkpoint to resume at {plan.checkpoint}")
     state = torch.load(plan.checkpoint, map_location=DEVICE, weights_only=True)
@@ -103,5 +114,6 @@ def _restore(network: nn.Module, optimiser: torch.optim.Optimizer, plan: Plan) -
         network.load_state_dict(state["network"])
     except RuntimeError:
         raise SetupError(f"{plan.checkpoint} is of another network; resume with the same options") from None
-    optimiser.load_state_dict(state["optimiser"])
+    for optimiser, saved in zip(optimisers, state["optimisers"], strict=True):
+        optimiser.load_state_dict(saved)
     return state["step"], state["seconds"]

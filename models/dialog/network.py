@@ -1,0 +1,153 @@
+"""CAM-MAC as a step function: one turn in, a new state and an answer out.
+
+Shapes: B dialogs, T turns, L words, N objects or cells, V values, S steps, W remembered turns, D the width.
+"""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from models.dialog.cues import Layout, ObjectMemory, beyond, lay_out, thermometer, toward_each_side
+from models.dialog.grounded import Conclusion, Reading, SetOutputUnit, SetReadUnit, write_objects
+from models.dialog.settings import MARKS, Settings
+from models.dialog.units import ContextAttention, ControlUnit, InputUnit, OutputUnit, ReadUnit, WriteUnit
+from models.dialog.vocabulary import PADDING
+from models.domain import Domain
+
+
+class State(NamedTuple):
+    history: Tensor  # [B, W * S, entry]: the control states of the last turns, oldest first
+    memory: Tensor  # [B, D]
+    objects: Tensor  # [B, V + MARKS + 1, N]: the object memory
+
+
+class Trace(NamedTuple):
+    """A turn's answer, and what led to it."""
+
+    log_probabilities: Tensor  # [B, answers]
+    chosen: Tensor  # [B, S, N]
+    context: Tensor  # [B, S, W + 1, S]: attention on the history and on this turn
+    reading: Reading | None = None
+    conclusion: Conclusion | None = None
+
+
+class Knowledge(NamedTuple):
+    present: Tensor  # [B, N]
+    vectors: Tensor  # [B, N, D]
+
+
+class KnowledgeUnit(nn.Module):
+    """The plain read unit's knowledge base: from objects with their ranks, or the paper's from a grid."""
+
+    RANKS = 10
+
+    def __init__(self, settings: Settings, domain: Domain) -> None:
+        super().__init__()
+        self.grid = settings.grid_channels > 0
+        inputs = 2 + (settings.grid_channels or len(domain.values) + domain.features + 4 * self.RANKS)
+        kernel, width = 3 if self.grid else 1, settings.width
+        first, second = (nn.Conv2d(size, width, kernel, padding=kernel // 2) for size in (inputs, width))
+        self.stem = nn.Sequential(first, nn.ELU(), second, nn.ELU())
+
+    def forward(self, scene: Tensor) -> Knowledge:
+        present, features = scene[:, :1], scene[:, 1:]
+        if self.grid:
+            image = features.unflatten(2, (round(scene.shape[2] ** 0.5), -1))
+        else:
+            ranks = (beyond(toward_each_side(features[:, :2])) * present.unsqueeze(1)).sum(-1)
+            image = torch.cat([features, thermometer(ranks, self.RANKS)], 1).unsqueeze(2)
+        return Knowledge(present.squeeze(1), self.stem(image).flatten(2).transpose(1, 2))
+
+
+class CamMac(nn.Module):
+    attribute_of: Tensor
+
+    def __init__(self, settings: Settings, domain: Domain, vocabulary_size: int) -> None:
+        super().__init__()
+        self.settings, self.values = settings, len(domain.values)
+        width = settings.width
+        self.input = InputUnit(settings, vocabulary_size)
+        self.control = ControlUnit(settings)
+        self.context = ContextAttention(settings)
+        if settings.grounded:
+            marked = [[float(name == owner) for owner, _ in domain.values] for name in domain.attributes]
+            self.register_buffer("attribute_of", torch.tensor(marked), persistent=False)
+            self.read_sets = SetReadUnit(width, self.values, len(domain.attributes))
+            self.write = WriteUnit(self.values, width)
+            self.output_sets = SetOutputUnit(settings, self.attribute_of)
+            self.found = nn.Linear(self.values, width, bias=False)
+        else:
+            self.knowledge = KnowledgeUnit(settings, domain)
+            self.read = ReadUnit(width)
+            self.write = WriteUnit(width, width)
+            self.output = OutputUnit(2 * width, width, len(settings.answers(domain)))
+
+    def initial_state(self, scene: Tensor) -> State:
+        batch, _, objects = scene.shape
+        history = scene.new_zeros(batch, self.settings.window * self.settings.steps, self.context.entry_width)
+        memory = scene.new_zeros(batch, self.settings.width)
+        return State(history, memory, scene.new_zeros(batch, self.values + MARKS + 1, objects))
+
+    def forward(
+        self, tokens: Tensor, scene: Tensor, history: Tensor, memory: Tensor, objects: Tensor
+    ) -> tuple[Tensor, ...]:
+        """The step that is exported: the new state, answers' probabilities, chosen objects, turns' weights."""
+        after, trace = self.reason(self.understand(tokens), self.see(scene), State(history, memory, objects))
+        return *after, trace.log_probabilities.exp(), trace.chosen, trace.context.amax((1, 3))
+
+    def understand(self, tokens: Tensor) -> Tensor:
+        """[B, L] -> [B, S, D]. Control states depend on the words alone, so all turns' can be made at once."""
+        controls: Tensor = self.control(*self.input(tokens), tokens == PADDING)
+        return controls
+
+    def see(self, scene: Tensor) -> Layout | Knowledge:
+        """[B, 3 + V + F, N], as `encode_scene` makes it."""
+        if self.settings.grounded:
+            return lay_out(scene[:, :1], scene[:, 1:3], scene[:, 3 : 3 + self.values], self.attribute_of)
+        knowledge: Knowledge = self.knowledge(scene)
+        return knowledge
+
+    def reason(self, controls: Tensor, seen: Layout | Knowledge, state: State) -> tuple[State, Trace]:
+        settings = self.settings
+        if not settings.multi_turn_memory:
+            state = State(state.history, 0 * state.memory, 0 * state.objects)
+        if settings.context_attention:
+            fused, context = self.context(controls, state.history)
+        else:
+            fused, context = (
+                controls,
+                0 * state.history[:, :1, :1, None].expand(-1, 1, settings.window + 1, 1),
+            )
+        if isinstance(seen, Layout):
+            return self._reason_over_sets(fused, context, seen, state)
+
+        memory, attentions = state.memory, []
+        for control in fused.unbind(1):
+            retrieved, attention = self.read(control, memory, seen.vectors, seen.present)
+            memory = self.write(retrieved, memory)
+            attentions.append(attention)
+        answers = F.log_softmax(self.output(torch.cat([fused[:, -1], memory], -1)), -1)
+        after = State(self._extend(state.history, controls), memory, state.objects.clone())
+        return after, Trace(answers, torch.stack(attentions, 1), context)
+
+    def _reason_over_sets(
+        self, controls: Tensor, context: Tensor, layout: Layout, state: State
+    ) -> tuple[State, Trace]:
+        objects = ObjectMemory.unpack(state.objects)
+        reading = self.read_sets(controls, layout, objects)
+        tallies = reading.chosen @ layout.values.transpose(1, 2)  # [B, S, V]
+        retrieved = tallies / reading.chosen.sum(-1, keepdim=True).clamp(min=1)
+        memory = state.memory
+        for step in retrieved.unbind(1):
+            memory = self.write(step, memory)
+        conclusion = self.output_sets(controls, memory, reading.chosen, tallies[:, -1], objects.marks[:, 2:3])
+        # The history keeps the fused states, so that a chain of ellipses need only look one turn back, and
+        # what each step found, so that "the earlier red thing" can attend to the turn whose answer was red.
+        history = self._extend(state.history, controls + self.found(retrieved))
+        after = State(history, memory, write_objects(objects, layout, reading, conclusion, self.attribute_of))
+        return after, Trace(conclusion.log_probabilities, reading.chosen, context, reading, conclusion)
+
+    def _extend(self, history: Tensor, controls: Tensor) -> Tensor:
+        return torch.cat([history[:, self.settings.steps :], self.context.entries(controls)], 1)

@@ -1,0 +1,200 @@
+"""A dialog bundle at work: states in, states and answers out, on ONNX Runtime."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from models.bundle import Bundle
+from models.dialog.encoding import encode_scene, pad_objects, pad_words
+from models.dialog.perception import GRID_SIDE, open_eyes
+from models.dialog.settings import DECLINES, MARKS, WORD_ANSWERS, Settings
+from models.dialog.vocabulary import UNKNOWN, Vocabulary
+from models.errors import InputError, SetupError
+from models.runtime import Device, Graph
+from models.scene import Floats, Scene, encode_objects
+from models.text import split_words
+
+GRAPH, VOCABULARY = "turn.onnx", "vocabulary.json"
+INPUTS = ("tokens", "scene", "history", "memory", "objects")
+OUTPUTS = ("next_history", "next_memory", "next_objects", "answers", "chosen", "attention")
+ALTERNATIVES = 3
+UNLIKELY = 0.001
+
+
+class Utterance(NamedTuple):
+    tokens: list[int]
+    unknown_words: list[str]
+    is_caption: bool
+
+
+class Decline(NamedTuple):
+    code: str
+    message: str
+
+
+class Answer(NamedTuple):
+    answer: str
+    """The best real answer, also when the model declines."""
+    confidence: float
+    alternatives: list[tuple[str, float]]
+    objects: list[str]
+    history_attention: list[float]
+    """For the caption, then for each earlier turn."""
+    unknown_words: list[str]
+    declined: Decline | None
+
+
+@dataclass(frozen=True, slots=True)
+class DialogState:
+    """Never changed in place, so a provisional or declined turn is undone by dropping its state."""
+
+    scene: Scene
+    ids: tuple[str, ...]
+    """The scene's objects, then those that were talked about and have left."""
+    encoded: Floats  # [features, ids]
+    history: Floats  # the control states of the last turns
+    memory: Floats
+    objects: Floats  # [V + MARKS + 1, ids]
+    turns: int = 0
+    captioned: bool = False
+
+    @property
+    def nbytes(self) -> int:
+        return 2 * self.encoded.nbytes + self.history.nbytes + self.memory.nbytes + self.objects.nbytes
+
+
+class DialogModel:
+    def __init__(self, bundle: Bundle, device: Device = "cpu", offline: bool = False) -> None:
+        manifest = bundle.manifest
+        if manifest.kind != "dialog":
+            raise SetupError(f"{bundle.folder} is a {manifest.kind} bundle, not a dialog bundle")
+        self.bundle, self.name, self.domain = bundle, manifest.name, manifest.domain
+        self.settings = Settings.model_validate(manifest.settings)
+        if self.settings.concatenate_history and not offline:
+            raise SetupError(
+                f"{bundle.folder} reads true answers in its history, so it can only be evaluated"
+            )
+        self.max_objects, self.max_words = manifest.limits["objects"], manifest.limits["words"]
+        self.vocabulary = Vocabulary.load(bundle.read(VOCABULARY))
+        self._graph = Graph(bundle.read(GRAPH), device)
+        self._eyes = open_eyes(bundle, self.settings, device)
+        self.reads_images = self._eyes is not None
+        self._answers = self.settings.answers(self.domain)[: -len(DECLINES)]
+        attributes = ", ".join(self.domain.attributes) or "the objects"
+        self._declines = [
+            Decline(code, text.format(attributes=attributes)) for code, text in DECLINES.items()
+        ]
+        shapes = {entry.name: entry.shape for entry in self._graph.session.get_inputs()}
+        self._history, self._memory = (
+            np.zeros(shapes[name][1:], np.float32) for name in ("history", "memory")
+        )
+
+    def perceive(self, image: bytes, max_pixels: int) -> Scene:
+        if self._eyes is None:
+            raise InputError("no_detector", f"the model {self.name} reads no images; send a scene")
+        return self._eyes.perceive(image, max_pixels)
+
+    def start(self, scene: Scene) -> DialogState:
+        if self.settings.grid_channels and scene.grid is None:
+            raise InputError("bad_scene", f"the model {self.name} reads images only; send an image")
+        encoded = encode_scene(scene)
+        objects = np.zeros((len(self.domain.values) + MARKS + 1, encoded.shape[1]), np.float32)
+        return DialogState(scene, scene.ids, encoded, self._history, self._memory, objects)
+
+    def change_scene(self, state: DialogState, scene: Scene) -> DialogState:
+        """What was said of an id stays with it, even while a detector loses sight of it."""
+        fresh = self.start(scene)
+        if scene.grid is not None:
+            return replace(state, scene=scene, encoded=fresh.encoded)
+        remembered = dict(zip(state.ids, state.objects.T, strict=False))
+        gone = [name for name, row in remembered.items() if name not in scene.ids and row.max() > 0.5]
+        gone = sorted(gone, key=lambda name: -remembered[name][-1])[: self.max_objects]
+        ids = (*scene.ids, *gone)
+        encoded, objects = (
+            np.pad(array, ((0, 0), (0, len(gone)))) for array in (fresh.encoded, fresh.objects)
+        )
+        for column, name in enumerate(ids):
+            objects[:, column] = remembered.get(name, 0)
+        return replace(state, scene=scene, ids=ids, encoded=encoded, objects=objects)
+
+    def read(self, text: str, caption: bool = False) -> Utterance:
+        words = split_words(text)
+        what = "caption" if caption else "question"
+        if not words and not caption:
+            raise InputError("empty_question", "the question has no words")
+        if len(words) > self.max_words:
+            raise InputError(
+                "too_many_words", f"the {what} has {len(words)} words; the limit is {self.max_words}"
+            )
+        tokens = self.vocabulary.encode(words, caption)
+        unknown = [word for word, token in zip(words, tokens[1:], strict=True) if token == UNKNOWN]
+        return Utterance(tokens, list(dict.fromkeys(unknown)), caption)
+
+    def step(
+        self, states: Sequence[DialogState], utterances: Sequence[Utterance]
+    ) -> list[tuple[DialogState, Answer]]:
+        """One turn of each dialog, as one batch."""
+        inputs = (
+            pad_words([utterance.tokens for utterance in utterances]),
+            pad_objects([state.encoded for state in states]),
+            np.array([state.history for state in states]),
+            np.array([state.memory for state in states]),
+            pad_objects([state.objects for state in states]),
+        )
+        history, memory, objects, probabilities, chosen, attention = self._graph(
+            dict(zip(INPUTS, inputs, strict=True))
+        )
+        answers, declines = probabilities[:, : -len(DECLINES)], probabilities[:, -len(DECLINES) :].tolist()
+        ranking = (-answers).argsort(1)[:, : 1 + ALTERNATIVES]
+        confidences = np.take_along_axis(answers, ranking, 1).astype(float).round(4).tolist()
+        # Rows become lists in one call each, which costs far less than indexing them dialog by dialog.
+        best, evidence = ranking.tolist(), (chosen[:, -2:] > 0.5).tolist()
+        weights = attention[:, :-1].astype(float).round(4).tolist()
+
+        results = []
+        for row, (state, utterance) in enumerate(zip(states, utterances, strict=True)):
+            first, *others = zip(map(self._answers.__getitem__, best[row]), confidences[row], strict=True)
+            doubt = declines[row]
+            answer = Answer(
+                *first,
+                [other for other in others if other[1] >= UNLIKELY],
+                self._evidence(state, first[0], *evidence[row]),
+                self._by_turn(state, weights[row]),
+                utterance.unknown_words,
+                self._declines[doubt.index(max(doubt))] if sum(doubt) > 0.5 else None,
+            )
+            # Copies, since a view would keep the whole batch alive in the cache.
+            tensors = (
+                history[row].copy(),
+                memory[row].copy(),
+                objects[row, :, : state.objects.shape[1]].copy(),
+            )
+            counts = state.turns + (not utterance.is_caption), state.captioned or utterance.is_caption
+            results.append((DialogState(state.scene, state.ids, state.encoded, *tensors, *counts), answer))
+        return results
+
+    def warm_up(self) -> None:
+        if self._eyes is not None:
+            self._eyes.warm_up()
+        scene = encode_objects([], self.domain)
+        if self.settings.grid_channels:
+            scene = replace(scene, grid=np.zeros((GRID_SIDE**2, self.settings.grid_channels), np.float32))
+        self.step([self.start(scene)], [self.read("what is it")])
+
+    def _evidence(
+        self, state: DialogState, answer: str, subject: list[bool], result: list[bool]
+    ) -> list[str]:
+        """The objects that were asked for. Where there are none, or one was checked, it is the subject."""
+        both = [in_subject and in_result for in_subject, in_result in zip(subject, result, strict=True)]
+        found = result
+        if self.settings.grounded and answer in WORD_ANSWERS:
+            found = subject if answer != "yes" else both if any(both) else result
+        return [name for name, is_chosen in zip(state.scene.ids, found, strict=False) if is_chosen]
+
+    @staticmethod
+    def _by_turn(state: DialogState, window: list[float]) -> list[float]:
+        """Turns that have left the window, and a caption that was never given, have no weight."""
+        remembered = window[len(window) - min(state.turns + state.captioned, len(window)) :]
+        return [0.0] * (state.turns + 1 - len(remembered)) + remembered

@@ -1,0 +1,48 @@
+"""From words to indices, forgiving typos."""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Self
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+PADDING, UNKNOWN, QUESTION, CAPTION = range(4)
+FIRST_WORD = 4
+
+
+class Vocabulary:
+    def __init__(self, words: Sequence[str], not_typos: Iterable[str] = ()) -> None:
+        """`words` has the commonest first. `not_typos` are real words one slip away from them: wall, ball."""
+        self.words = list(words)
+        self.not_typos = frozenset(not_typos)
+        self._indices = {word: index for index, word in enumerate(self.words, FIRST_WORD)}
+        self._guess = lru_cache(maxsize=20_000)(self._guess_index)
+
+    def __len__(self) -> int:
+        return FIRST_WORD + len(self.words)
+
+    def encode(self, words: Iterable[str], caption: bool = False) -> list[int]:
+        """A mark that tells captions from questions, then an index per word."""
+        indices = self._indices
+        return [CAPTION if caption else QUESTION, *(indices.get(w) or self._guess(w[:40]) for w in words)]
+
+    def intended(self, word: str) -> str | None:
+        """The known word that `word` would be a typo of."""
+        if len(word) < 3 or not word.isalpha() or word in self.not_typos:
+            return None
+        slips = 2 if len(word) >= 7 else 1
+        match = process.extractOne(word, self.words, scorer=OSA.distance, score_cutoff=slips)
+        return match[0] if match else None
+
+    def _guess_index(self, word: str) -> int:
+        intended = self.intended(word)
+        return self._indices[intended] if intended else UNKNOWN
+
+    def dump(self) -> bytes:
+        return json.dumps({"words": self.words, "not_typos": sorted(self.not_typos)}).encode()
+
+    @classmethod
+    def load(cls, content: bytes) -> Self:
+        return cls(**json.loads(content))

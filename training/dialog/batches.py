@@ -1,0 +1,120 @@
+"""Dialogs as tensors. Shapes: B dialogs, T turns, L words, N objects, V values, S steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from models.dialog.encoding import encode_scene, pad_objects, pad_words
+from models.dialog.vocabulary import Vocabulary
+from models.domain import Domain
+from models.scene import Floats, encode_objects
+from models.text import split_words
+from training.dialog.generator import Turn
+from training.loop import DEVICE
+
+IGNORED = -100
+
+
+@dataclass(frozen=True)
+class Grounding:
+    """What the generator knows of each turn beyond its answer."""
+
+    about_scene: Tensor  # [B, T]
+    descriptions: Tensor  # [B, T, S, 2 * V]
+    candidates: Tensor  # [B, T, S, N]
+    chosen: Tensor  # [B, T, S, N]
+    attributes: Tensor  # [B, T]
+    numbers: Tensor  # [B, T]
+    distances: Tensor  # [B, T, S]
+    objects: Tensor  # [B, T, V + MARKS + 1, N]: the object memory after the turn
+
+
+@dataclass(frozen=True)
+class Batch:
+    tokens: Tensor  # [B, T, L]
+    scenes: Tensor  # [B, T or 1, features, N]
+    answers: Tensor  # [B, T], IGNORED for captions and padding
+    stored: Tensor  # [B, T]: a declined turn leaves the state as it was
+    grounding: Grounding | None = None
+
+
+def _tensor(values: object, dtype: type = np.int64) -> Tensor:
+    return torch.from_numpy(np.asarray(values, dtype)).to(DEVICE)
+
+
+def make_batch(
+    sentences: Sequence[Sequence[Sequence[int]]],
+    scenes: Sequence[Sequence[Floats]],
+    answers: Sequence[Sequence[int]],
+    stored: Sequence[Sequence[bool]],
+    grounding: Grounding | None = None,
+) -> Batch:
+    """Each argument is by dialog, then by turn, and the dialogs are equally long."""
+    tokens = _tensor(pad_words([sentence for dialog in sentences for sentence in dialog]))
+    padded = _tensor(pad_objects([scene for dialog in scenes for scene in dialog]), np.float32)
+    by_dialog = (len(sentences), -1)
+    return Batch(
+        tokens.unflatten(0, by_dialog),
+        padded.unflatten(0, by_dialog),
+        _tensor(answers),
+        _tensor(stored, bool),
+        grounding,
+    )
+
+
+def generated_batch(
+    dialogs: Sequence[Sequence[Turn]], domain: Domain, vocabulary: Vocabulary, answers: Sequence[str]
+) -> Batch:
+    slots = max(len(dialog[0].objects) for dialog in dialogs)
+    scenes = []
+    for dialog in dialogs:
+        encoded: dict[int, Floats] = {}
+        for turn in dialog:
+            if id(turn.objects) not in encoded:
+                scene = encoded[id(turn.objects)] = encode_scene(encode_objects(turn.objects, domain))
+                scene[0] = turn.present >> np.arange(len(turn.objects)) & 1
+        scenes.append([encoded[id(turn.objects)] for turn in dialog])
+    index = {answer: position for position, answer in reversed(list(enumerate(answers)))}
+    return make_batch(
+        [
+            [vocabulary.encode(split_words(turn.text), turn.is_caption) for turn in dialog]
+            for dialog in dialogs
+        ],
+        scenes,
+        [[index.get(turn.outcome.answer, IGNORED) for turn in dialog] for dialog in dialogs],
+        [[not turn.outcome.declined for turn in dialog] for dialog in dialogs],
+        _grounding(dialogs, domain, slots),
+    )
+
+
+def _grounding(dialogs: Sequence[Sequence[Turn]], domain: Domain, slots: int) -> Grounding:
+    turns = [turn for dialog in dialogs for turn in dialog]
+    attributes = {name: index for index, name in enumerate(domain.attributes)}
+    values = len(domain.values)
+    descriptions = np.zeros((len(turns), 3, 2 * values), np.float32)
+    recency = np.zeros((len(turns), 1, slots), np.float32)
+    for row, turn in enumerate(turns):
+        recency[row, 0, : len(turn.objects)] = turn.memory.recency
+        for step, selection in enumerate(turn.meaning.selections):
+            if selection:
+                for column in (*selection.stated, *(values + column for column in selection.denied)):
+                    descriptions[row, step, column] = 1
+
+    def unpacked(sets: list[tuple[int, ...]]) -> Tensor:
+        return (_tensor(sets).unsqueeze(-1) >> torch.arange(slots, device=DEVICE) & 1).float()
+
+    memory = unpacked([turn.memory.known + turn.memory.marks for turn in turns])
+    fields = (
+        _tensor([turn.meaning.operation != "outside" for turn in turns], bool),
+        _tensor(descriptions, np.float32),
+        unpacked([turn.outcome.candidates for turn in turns]),
+        unpacked([turn.outcome.chosen for turn in turns]),
+        _tensor([attributes.get(turn.meaning.attribute or "", IGNORED) for turn in turns]),
+        _tensor([IGNORED if turn.meaning.number is None else turn.meaning.number for turn in turns]),
+        _tensor([turn.distances for turn in turns]),
+        torch.cat([memory, _tensor(recency, np.float32)], 1),
+    )
+    return Grounding(*(field.unflatten(0, (len(dialogs), -1)) for field in fields))

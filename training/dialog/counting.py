@@ -1,0 +1,232 @@
+"""Questions about sets of objects: how many, whether any, whether all."""
+
+from dataclasses import replace
+
+from models.dialog.settings import MAX_NUMBER
+from training.dialog.meaning import (
+    DIRECTIONS,
+    OTHERS,
+    SUBJECT,
+    THE_SUBJECT,
+    Link,
+    Meaning,
+    Operation,
+    Selection,
+)
+from training.dialog.questions import Said, about, two_references
+from training.dialog.speaker import NotNowError, Reference, Speaker
+
+
+def _count_or_exist(speaker: Speaker) -> Operation:
+    return "count" if speaker.chance(0.57) else "exist"
+
+
+def _predicates(speaker: Speaker, stated: tuple[int, ...], denied: bool = False) -> dict[str, str]:
+    prefix = "not " * denied
+    return {"p": prefix + speaker.predicate(stated), "ps": prefix + speaker.predicate(stated, many=True)}
+
+
+def the_group(speaker: Speaker, rule: str = "refer.them") -> Reference:
+    if (speaker.world.group & speaker.world.present).bit_count() < 2 and speaker.chance(0.85):
+        raise NotNowError
+    return Reference(speaker.say(rule), Selection(scope="group"), source=speaker.world.turn - 1)
+
+
+def count_described(speaker: Speaker) -> Said:
+    operation = _count_or_exist(speaker)
+    stated = speaker.some_traits(speaker.world.present)
+    if speaker.chance(0.72):
+        text = speaker.say(f"{operation}.plain", **speaker.indefinites(stated))
+        return Said(text, Meaning(operation, result=Selection(stated)))
+    # "How many cubes are red?", "how many things aren't red?"
+    denied = speaker.chance(0.25)
+    head = list(stated)
+    told = tuple(
+        head.pop(speaker.rng.randrange(len(head)))
+        for _ in range(1 if denied else speaker.rng.randint(1, len(head)))
+    )
+    rule = "bare" if not head and operation == "exist" and speaker.chance(0.6) else "that_are"
+    text = speaker.say(
+        f"{operation}.{rule}",
+        **speaker.indefinites(head),
+        **_predicates(speaker, tuple(sorted(told)), denied),
+    )
+    if speaker.chance(0.5):
+        text = text.replace("are not", speaker.rng.choice(("aren't", "arent"))).replace("is not", "isn't")
+    return Said(
+        text, Meaning(operation, result=Selection(tuple(head), told) if denied else Selection(stated))
+    )
+
+
+def count_either(speaker: Speaker) -> Said:
+    operation = _count_or_exist(speaker)
+    (first,), (second,) = (speaker.some_traits(speaker.world.present, (1,)) for _ in range(2))
+    if first == second:
+        raise NotNowError
+    alike = speaker.domain.values[first][0] == speaker.domain.values[second][0]
+    if speaker.chance(0.5):
+        joint = " and " if alike and operation == "count" and speaker.chance(0.5) else " or "
+        many = (
+            speaker.word(first) if alike and not speaker.is_noun(first) else speaker.describe([first], True)
+        )
+        text = speaker.say(f"{operation}.plural", ds=many + joint + speaker.describe([second], True))
+    else:
+        options = f"{speaker.say('link.either')} {speaker.predicate([first], True)} or {speaker.predicate([second], True)}"
+        text = speaker.say(f"{operation}.that_are", **speaker.indefinites(()), p=options, ps=options)
+    return Said(text, Meaning(operation, result=Selection((first, second), either=True)))
+
+
+def count_all(speaker: Speaker) -> Said:
+    if speaker.chance(0.05):
+        return Said(speaker.say("exist.anything"), Meaning("exist", result=Selection()))
+    return Said(speaker.say("count.all"), Meaning("count", result=Selection()))
+
+
+def count_others(speaker: Speaker) -> Said:
+    operation = _count_or_exist(speaker)
+    if speaker.chance(0.7):
+        return Said(
+            speaker.say(f"{operation}.other"), Meaning(operation, result=Selection(scope="untouched"))
+        )
+    stated = speaker.some_traits(speaker.world.focus & speaker.world.present, (1, 1, 1, 2))
+    text = speaker.say(f"{operation}.plain", **speaker.indefinites(stated, other=True))
+    return Said(text, Meaning(operation, result=Selection(stated, order="recent", rank=OTHERS)))
+
+
+def count_placed(speaker: Speaker) -> Said:
+    operation, direction = _count_or_exist(speaker), speaker.rng.choice(DIRECTIONS)
+    stated = speaker.some_traits(speaker.world.present, (0, 0, 0, 0, 1, 1, 2))
+    slots = speaker.indefinites(stated, other=speaker.chance(0.03))
+    if speaker.chance(0.07):
+        text = speaker.say(
+            f"{operation}.where", where=speaker.say(f"{direction}.half"), **speaker.indefinites(stated)
+        )
+        return Said(text, Meaning(operation, result=Selection(stated, half=direction)))
+    if speaker.chance(0.04):
+        subject, other = two_references(speaker)
+        text = speaker.say(
+            f"{operation}.where", where=speaker.say("link.between", x=subject.text, y=other.text), **slots
+        )
+        return about(text, operation, subject, Selection(stated, link=Link("between")), other=other)
+    subject = speaker.refer(simple=speaker.chance(0.8))
+    if speaker.chance(0.25):
+        text = speaker.say(f"{operation}.has", x=subject.text, its=speaker.say(f"{direction}.its"), **slots)
+    else:
+        where = speaker.where(direction, subject)
+        if speaker.chance(0.03) and subject.text == "it":
+            text = speaker.say(f"{operation}.has", x="it", its=f"{speaker.say('link.to')} {where}", **slots)
+        else:
+            bare = operation == "count" and not stated and speaker.chance(0.08)
+            text = speaker.say("count.where_bare" if bare else f"{operation}.where", where=where, **slots)
+    return about(text, operation, subject, Selection(stated, link=Link(direction)))
+
+
+def count_alike(speaker: Speaker) -> Said:
+    operation, attribute = _count_or_exist(speaker), speaker.rng.choice(speaker.attributes)
+    subject = speaker.refer(attribute, simple=speaker.chance(0.8))
+    stated = speaker.traits(speaker.one_of(speaker.world.present), speaker.chance(0.15), attribute)
+    names = {"x": subject.text, "xs": subject.possessive, "attr": speaker.attribute_name(attribute)}
+    if speaker.chance(0.1):
+        if speaker.domain.attributes[attribute].comparatives and speaker.chance(0.7):
+            words, result = speaker.comparison(attribute, subject, SUBJECT)
+        else:
+            words, result = (
+                speaker.say("same.different", **names),
+                Selection(link=Link("different", detail=attribute)),
+            )
+        rule = "bare" if operation == "exist" and not stated and speaker.chance(0.5) else "that_are"
+        text = speaker.say(f"{operation}.{rule}", p=words, ps=words, **speaker.indefinites(stated))
+        return about(text, operation, subject, replace(result, stated=tuple(sorted(stated + result.stated))))
+    slots = speaker.indefinites(stated, other=speaker.chance(0.7))
+    if not stated and speaker.chance(0.08):
+        slots["ds"] = speaker.say("same.others")
+    rules = {"are": "same.are", "with": "same.with", "have": "exist.have", "be": "exist.be"}
+    if subject.text == "it" and speaker.chance(0.3):  # "are any others the same colour?"
+        rules = {name: f"same.implied_{name}" for name in rules}
+    slots |= {name: speaker.say(rule, **names) for name, rule in rules.items()}
+    text = speaker.say(f"{operation}.same", **slots)
+    return about(text, operation, subject, Selection(stated, link=Link("same", detail=attribute)), attribute)
+
+
+def count_in_group(speaker: Speaker) -> Said:
+    operation, group = _count_or_exist(speaker), the_group(speaker)
+    if speaker.chance(0.08):
+        return about(speaker.say("count.them"), "count", group)
+    if speaker.chance(0.08):
+        direction, anchor = speaker.rng.choice(DIRECTIONS), speaker.refer(simple=True, pronoun=False)
+        text = speaker.say(f"{operation}.group_where", where=speaker.where(direction, anchor))
+        return about(text, operation, anchor, Selection(scope="group", link=Link(direction)))
+    stated = speaker.some_traits(speaker.world.group & speaker.world.present, (1, 1, 1, 1, 2))
+    if len(stated) == 1 and speaker.chance(0.05):
+        text = speaker.say("count.of_them", **_predicates(speaker, stated, denied=True))
+        return about(text, "count", group, replace(THE_SUBJECT, denied=stated))
+    slots = speaker.indefinites(stated, head="one" if speaker.chance(0.1) else None) | _predicates(
+        speaker, stated
+    )
+    return about(
+        speaker.say(f"{operation}.group", **slots), operation, group, replace(THE_SUBJECT, stated=stated)
+    )
+
+
+def count_bare(speaker: Speaker) -> Said:
+    """ "How many are red?" counts within the group, if there is one."""
+    stated = speaker.some_traits(speaker.world.present, (1, 1, 1, 2))
+    operation = _count_or_exist(speaker)
+    text = speaker.say(f"{operation}.headless", **_predicates(speaker, stated))
+    return Said(text, Meaning(operation, result=Selection(stated, scope="ones")))
+
+
+def ask_of_several(speaker: Speaker) -> Said:
+    """ "Are they all red?", "are the cubes the same size?", "what colour are they?"."""
+    attribute = speaker.rng.choice(speaker.attributes)
+    if speaker.chance(0.5):
+        several, description = the_group(speaker, "refer.they"), None
+    else:
+        stated = speaker.traits(
+            speaker.one_of(speaker.world.present), speaker.rng.choice((1, 1, 2)), attribute
+        )
+        description = speaker.indefinites(stated)
+        several = Reference(f"the {description['ds']}", Selection(stated))
+    slots = {"x": several.text, "attr": speaker.attribute_name(attribute)}
+    if speaker.chance(0.25):
+        return about(speaker.say("value.plural", **slots), "value", several, attribute=attribute)
+    if speaker.chance(0.4):
+        return about(speaker.say("verify.agree", **slots), "agree", several, attribute=attribute)
+    stated = (speaker.world.column(speaker.one_of(speaker.resolve(several)), attribute),)
+    slots |= _predicates(speaker, stated) | (description or {})
+    text = speaker.say("verify.every" if description else "verify.all", **slots)
+    return about(text, "verify", several, replace(THE_SUBJECT, stated=stated))
+
+
+def compare_counts(speaker: Speaker) -> Said:
+    first, second = (speaker.some_traits(speaker.world.present, (1, 1, 1, 2)) for _ in range(2))
+    if first == second:
+        raise NotNowError
+    slots = {
+        "ds": speaker.describe(first, True),
+        "es": speaker.describe(second, True, speaker.rng.choice((None, None, "ones"))),
+    }
+    names = {speaker.domain.values[column][0] for column in first + second}
+    if len(names) == 1 and speaker.chance(0.7):
+        result = Selection(first + second, either=True)
+        return Said(
+            speaker.say("value.majority", **slots), Meaning("majority", result=result, attribute=names.pop())
+        )
+    operations: tuple[Operation, ...] = ("more", "more", "fewer", "exactly")
+    operation = speaker.rng.choice(operations)
+    meaning = Meaning(operation, subject=Selection(first), result=Selection(second))
+    return Said(speaker.say(f"sets.{operation}", **slots), meaning)
+
+
+def compare_with_number(speaker: Speaker) -> Said:
+    stated = speaker.some_traits(speaker.world.present, (0, 1, 1, 1, 2))
+    count = speaker.world.matching(stated).bit_count()
+    number = min(max(count + speaker.rng.choice((-2, -1, -1, 0, 0, 0, 1, 1, 2)), 1), MAX_NUMBER)
+    operations: tuple[Operation, ...] = ("more", "more", "fewer", "exactly", "exactly", "at_least")
+    operation = speaker.rng.choice(operations)
+    rule = f"number.{operation}"
+    if speaker.chance(0.05):
+        rule, operation, number = "number.several", "more", 1
+    description = speaker.describe(stated, many=number > 1 or rule == "number.several")
+    text = speaker.say(rule, n=speaker.number(number), ds=description)
+    return Said(text, Meaning(operation, result=Selection(stated), number=number))

@@ -1,0 +1,127 @@
+"""Elliptical questions, which repeat the last one with one part changed."""
+
+from dataclasses import replace
+
+from training.dialog.meaning import DIRECTIONS, OPPOSITE, SUBJECT, THE_SUBJECT, Link, Meaning, Selection
+from training.dialog.questions import Said, about
+from training.dialog.speaker import NotNowError, Reference, Speaker
+
+COUNTING = ("count", "exist")
+
+
+def _leaning(speaker: Speaker, said: Said) -> Said:
+    """The result's step is the one that copies from the last turn."""
+    return replace(said, sources=(*said.sources[:2], speaker.world.turn - 1))
+
+
+def _the_anchor(speaker: Speaker, last: Meaning) -> Reference:
+    singular = last.subject is not None and last.subject.singular
+    return Reference("it", Selection(scope="anchor", singular=singular), source=speaker.world.turn - 1)
+
+
+def _stands_on_subject(result: Selection) -> bool:
+    link = result.link
+    return link is not None and link.to == SUBJECT and link.relation not in ("between", "either")
+
+
+def another_attribute(speaker: Speaker, last: Meaning | None) -> Said:
+    """ "And material?"."""
+    if speaker.world.focus.bit_count() != 1 and speaker.chance(0.85):
+        raise NotNowError
+    attribute = speaker.rng.choice(speaker.attributes)
+    text = speaker.say("value.also", attr=speaker.attribute_name(attribute))
+    link = last.result.link if last and last.result else None
+    if last and link and link.relation == "same" and last.operation in COUNTING:
+        # After "how many share its colour?" it asks how many share its material.
+        assert last.result is not None
+        result = replace(last.result, link=Link("same", detail=attribute))
+        return _leaning(speaker, about(text, last.operation, _the_anchor(speaker, last), result, attribute))
+    focus = Reference("it", Selection(scope="focus", singular=True), source=speaker.world.turn - 1)
+    return about(text, "value", focus, attribute=attribute)
+
+
+def another_subject(speaker: Speaker, last: Meaning | None) -> Said:
+    """ "And the cube?"."""
+    subject = speaker.refer(last.attribute if last else None, pronoun=False)
+    rule = "again.that_of" if last and last.operation == "value" and speaker.chance(0.2) else "again.with"
+    text = speaker.say(rule, x=subject.text, xs=subject.possessive)
+    if last is None and speaker.chance(0.15):
+        return Said(text, Meaning("outside"))
+    if (
+        not last
+        or not last.subject
+        or not last.subject.singular
+        or not last.result
+        or last.operation == "state"
+    ):
+        raise NotNowError
+    if not _stands_on_subject(last.result):
+        raise NotNowError
+    # After "what is left of it?" this asks for another's neighbour, and otherwise for its own value.
+    own_value = last.operation == "value" and last.attribute != speaker.domain.noun
+    result = THE_SUBJECT if own_value else last.result
+    return _leaning(speaker, about(text, last.operation, subject, result, last.attribute))
+
+
+def another_direction(speaker: Speaker, last: Meaning | None) -> Said:
+    """ "And to its right?", "and behind the cube?"."""
+    if not last or not last.result or not last.result.link or last.result.link.to != SUBJECT:
+        raise NotNowError
+    if last.result.link.relation not in DIRECTIONS or last.operation not in (*COUNTING, "value"):
+        raise NotNowError
+    direction = speaker.rng.choice(DIRECTIONS)
+    subject = (
+        _the_anchor(speaker, last) if speaker.chance(0.75) else speaker.refer(simple=True, pronoun=False)
+    )
+    where = speaker.where(direction, subject)
+    if subject.text == "it" and speaker.chance(0.2):
+        where = speaker.say(f"{direction}.alone")
+    rule = (
+        "again.count"
+        if last.operation == "count" and subject.text == "it" and speaker.chance(0.1)
+        else "again.with"
+    )
+    result = replace(last.result, link=Link(direction), order=last.result.order and OPPOSITE[direction])
+    return _leaning(
+        speaker, about(speaker.say(rule, x=where), last.operation, subject, result, last.attribute)
+    )
+
+
+def another_description(speaker: Speaker, last: Meaning | None) -> Said:
+    """ "And cubes?", "what about blue ones?", or after "is it red?", "or blue?"."""
+    if not last or not last.result or last.operation not in (*COUNTING, "verify"):
+        raise NotNowError
+    result = last.result
+    if result.either or result.denied or result.order or result.scope != "scene":
+        raise NotNowError
+    if (result.link and not _stands_on_subject(result)) or (last.operation == "verify" and not result.stated):
+        raise NotNowError
+    stated = speaker.some_traits(speaker.world.present, (1, 1, 1, 1, 2))
+    if last.operation == "verify":
+        text = speaker.say("again.bare", x=speaker.predicate(stated))
+    elif any(map(speaker.is_noun, stated)) or speaker.chance(0.3):
+        text = speaker.say("again.with", x=_noun_phrase(speaker, last, stated, None))
+    else:
+        # "Ones", or no noun at all, stands for the noun of the last question.
+        words = (
+            _noun_phrase(speaker, last, stated, "one") if speaker.chance(0.75) else speaker.word(stated[0])
+        )
+        stated = stated if " one" in words else stated[:1]
+        counted = (
+            last.operation == "count" and words.endswith("ones") and not words.startswith(("the ", "any "))
+        )
+        text = speaker.say(
+            "again.count" if counted and not last.subject and speaker.chance(0.3) else "again.with", x=words
+        )
+        stated = tuple(sorted(stated + tuple(filter(speaker.is_noun, result.stated))))
+    result = replace(result, stated=stated)
+    if last.subject is None:
+        return _leaning(speaker, Said(text, Meaning(last.operation, result=result)))
+    return _leaning(speaker, about(text, last.operation, _the_anchor(speaker, last), result, last.attribute))
+
+
+def _noun_phrase(speaker: Speaker, last: Meaning, stated: tuple[int, ...], head: str | None) -> str:
+    forms = speaker.indefinites(stated, head=head)
+    if last.operation == "exist" and speaker.chance(0.5):
+        return speaker.rng.choice((forms["a_d"], f"any {forms['ds']}"))
+    return f"the {forms['ds']}" if speaker.chance(0.2) else forms["ds"]

@@ -1,0 +1,215 @@
+"""Questions about one object: its attributes, its neighbours, whether something holds of it."""
+
+from dataclasses import dataclass, replace
+
+from training.dialog.meaning import (
+    DIRECTIONS,
+    LANDMARK,
+    SUBJECT,
+    THE_SUBJECT,
+    Link,
+    Meaning,
+    Operation,
+    Selection,
+)
+from training.dialog.speaker import STRANGE, NotNowError, Reference, Speaker
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    text: str
+    meaning: Meaning
+    sources: tuple[int | None, int | None, int | None] = (None, None, None)
+    """For each selection, the earlier turn that it leans on."""
+
+
+def about(
+    text: str,
+    operation: Operation,
+    subject: Reference,
+    result: Selection = THE_SUBJECT,
+    attribute: str | None = None,
+    other: Reference | None = None,
+) -> Said:
+    """A question about `subject`. Where there is an `other` object, it takes the landmark's place."""
+    meaning = Meaning(
+        operation, other.selection if other else subject.landmark, subject.selection, result, attribute
+    )
+    if subject.landmark:
+        return Said(text, meaning, (subject.source, None, None))
+    return Said(text, meaning, (other.source if other else None, subject.source, None))
+
+
+def two_references(speaker: Speaker, without: str | None = None) -> tuple[Reference, Reference]:
+    first = speaker.refer(without, simple=True)
+    second = speaker.refer(without, simple=True, pronoun=first.selection.scope != "focus")
+    if speaker.resolve(first) & speaker.resolve(second):
+        raise NotNowError
+    return first, second
+
+
+def own_question(speaker: Speaker, attribute: str, subject: str) -> dict[str, str]:
+    """The domain's own way to ask, as a question and as told: "how big is it", "how big it is"."""
+    question = speaker.rng.choice(speaker.domain.attributes[attribute].questions)
+    told = question.replace("is {}", "{} is")
+    if speaker.chance(0.25):
+        question = question.replace(" is {}", speaker.rng.choice(("'s {}", "s {}")))
+    return {"own": question.replace("{}", subject), "own_told": told.replace("{}", subject)}
+
+
+def ask_value(speaker: Speaker) -> Said:
+    attribute = speaker.rng.choice(speaker.attributes)
+    subject = speaker.refer(attribute)
+    if speaker.domain.attributes[attribute].questions and speaker.chance(0.35):
+        text = speaker.say("value.own", **own_question(speaker, attribute, subject.text))
+    elif attribute == speaker.domain.noun and not subject.landmark and speaker.chance(0.2):
+        text = speaker.say("value.noun", x=subject.text)
+    else:
+        name = speaker.attribute_name(attribute)
+        text = speaker.say("value.ask", x=subject.text, xs=subject.possessive, attr=name)
+    return about(text, "value", subject, attribute=attribute)
+
+
+def ask_what_is_at(speaker: Speaker) -> Said:
+    if speaker.domain.noun is None:
+        raise NotNowError
+    order = speaker.rng.choice((*DIRECTIONS, "central"))
+    text = speaker.say("value.at_end", **speaker.place_words(order))
+    return about(
+        text, "value", Reference("", Selection(order=order, singular=True)), attribute=speaker.domain.noun
+    )
+
+
+def ask_neighbour(speaker: Speaker) -> Said:
+    """Unlike "the thing left of it", these wordings allow that there is none."""
+    attribute = speaker.rng.choice(speaker.attributes)
+    if speaker.chance(0.05):
+        subject, other = two_references(speaker)
+        where, result = (
+            speaker.say("link.between", x=subject.text, y=other.text),
+            Selection(link=Link("between")),
+        )
+    else:
+        subject, other = speaker.refer(simple=speaker.chance(0.9)), None
+        where, result = speaker.neighbour_of(subject, SUBJECT)
+    if speaker.domain.noun and speaker.chance(0.2):
+        attribute = speaker.domain.noun
+        return about(speaker.say("neighbour.noun", where=where), "value", subject, result, attribute, other)
+    stated = speaker.traits(speaker.one_of(speaker.world.present), speaker.chance(0.12), attribute)
+    slots = speaker.indefinites(stated) | {"where": where, "attr": speaker.attribute_name(attribute)}
+    if speaker.domain.attributes[attribute].questions and speaker.chance(0.08):
+        text = speaker.say("neighbour.own", **slots, **own_question(speaker, attribute, "it"))
+    else:
+        text = speaker.say(
+            "neighbour.attribute" if stated or speaker.chance(0.8) else "neighbour.whatever", **slots
+        )
+    return about(text, "value", subject, replace(result, stated=stated), attribute, other)
+
+
+def ask_either_or(speaker: Speaker) -> Said:
+    attribute = speaker.rng.choice(speaker.attributes)
+    subject = speaker.refer(attribute)
+    columns = [
+        speaker.domain.columns[attribute, value] for value in speaker.domain.attributes[attribute].values
+    ]
+    options = speaker.rng.sample(columns, min(len(columns), speaker.rng.choice((2, 2, 2, 3))))
+    *first, last = (speaker.predicate([column]) for column in options)
+    slots = {"p": ", ".join(first), "q": last, "attr": speaker.attribute_name(attribute)}
+    rule = "value.either_bare" if subject.text == "it" and speaker.chance(0.15) else "value.either"
+    return about(
+        speaker.say(rule, x=subject.text, xs=subject.possessive, **slots),
+        "value",
+        subject,
+        attribute=attribute,
+    )
+
+
+def ask_which_of_two(speaker: Speaker) -> Said:
+    """ "Which is nearer, the cube or the ball?" is answered in the terms that tell them apart."""
+    attribute = speaker.rng.choice(speaker.attributes)
+    first, second = (speaker.world.column(speaker.one_of(speaker.world.present), attribute) for _ in range(2))
+    if first == second:
+        raise NotNowError
+    other, subject = (
+        Reference(f"the {speaker.describe([column])}", Selection((column,), order="familiar", singular=True))
+        for column in (first, second)
+    )
+    if speaker.chance(0.6):
+        order = speaker.rng.choice(DIRECTIONS)
+        words, result = speaker.say(f"{order}.end"), Selection(link=Link("either"), order=order)
+    else:
+        stated = speaker.traits(
+            speaker.one_of(speaker.resolve(subject) | speaker.resolve(other)), 1, attribute
+        )
+        words, result = speaker.predicate(stated), Selection(stated, link=Link("either"))
+    text = speaker.say("value.which", p=words, x=subject.text, y=other.text)
+    return about(text, "value", subject, result, attribute, other)
+
+
+def verify_value(speaker: Speaker) -> Said:
+    attribute = speaker.rng.choice(speaker.attributes)
+    subject = speaker.refer(attribute)
+    found = speaker.resolve(subject)
+    slot = speaker.one_of(found if found and speaker.chance(0.35) else speaker.world.present)
+    stated: tuple[int, ...] = (speaker.world.column(slot, attribute),)
+    if speaker.chance(0.1):
+        slots = {"attr": speaker.attribute_name(attribute), "v": speaker.word(stated[0])}
+        text = speaker.say("verify.named", x=subject.text, xs=subject.possessive, **slots)
+    else:
+        stated = speaker.traits(slot, 2) if speaker.chance(0.15) else stated
+        too = speaker.say("verify.too")
+        text = speaker.say("verify.is", x=subject.text, p=too.replace("_", speaker.predicate(stated)))
+    return about(text, "verify", subject, replace(THE_SUBJECT, stated=stated))
+
+
+def verify_place(speaker: Speaker) -> Said:
+    direction = speaker.rng.choice(DIRECTIONS)
+    other = None
+    if speaker.chance(0.7):
+        subject, other = two_references(speaker)
+        words, result = speaker.where(direction, other), Selection(link=Link(direction, LANDMARK))
+    elif speaker.chance(0.5):
+        subject = speaker.refer(simple=True)
+        words, result = speaker.say(f"{direction}.half"), Selection(half=direction)
+    else:
+        subject = speaker.refer(simple=True)
+        stated = speaker.traits(speaker.one_of(speaker.resolve(subject)), speaker.chance(0.3))
+        description = speaker.describe(stated, head=speaker.rng.choice((None, "one")))
+        words = speaker.say("refer.extreme", d=description, **speaker.place_words(direction))
+        result = Selection(stated, order=direction)
+    return about(speaker.say("verify.is", x=subject.text, p=words), "verify", subject, result, other=other)
+
+
+def verify_likeness(speaker: Speaker) -> Said:
+    attribute = speaker.rng.choice(speaker.attributes)
+    subject, other = two_references(speaker, attribute)
+    if speaker.domain.attributes[attribute].comparatives and speaker.chance(0.5):
+        words, result = speaker.comparison(attribute, other, LANDMARK)
+        return about(
+            speaker.say("verify.is", x=subject.text, p=words), "verify", subject, result, other=other
+        )
+    relation = "same" if speaker.chance(0.85) else "different"
+    slots = {"x": subject.text, "xs": subject.possessive, "y": other.text, "ys": other.possessive}
+    text = speaker.say(f"verify.{relation}", attr=speaker.attribute_name(attribute), **slots)
+    return about(text, "verify", subject, Selection(link=Link(relation, LANDMARK, attribute)), other=other)
+
+
+def ask_side(speaker: Speaker) -> Said:
+    side = speaker.rng.choice(("left", "left", "front"))
+    if speaker.chance(0.3):
+        subject = speaker.refer(simple=True)
+        return about(speaker.say(f"side.{side}_half", x=subject.text), "side", subject, Selection(half=side))
+    subject, other = two_references(speaker)
+    text = speaker.say(f"side.{side}", x=subject.text, y=other.text)
+    return about(text, "side", subject, Selection(link=Link(side, LANDMARK)), other=other)
+
+
+def ask_outside(speaker: Speaker) -> Said:
+    rule = speaker.rng.choices(("chat", "about", "foreign"), (5, 3, 1))[0]
+    slots = dict.fromkeys("wvu", STRANGE) | {name: str(speaker.rng.randrange(30)) for name in "nm"}
+    slots["attr"] = speaker.attribute_name(speaker.rng.choice(speaker.attributes))
+    if rule == "about":
+        subject, other = (speaker.refer(simple=True) for _ in range(2))
+        slots |= {"x": subject.text, "xs": subject.possessive, "y": other.text}
+        slots["p"] = speaker.predicate(speaker.traits(None, 1))
+    return Said(speaker.say(f"outside.{rule}", **slots), Meaning("outside"))
