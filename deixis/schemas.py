@@ -19,7 +19,7 @@ Probability = Annotated[float, Field(ge=0, le=1, strict=True, allow_inf_nan=Fals
 SceneObject = Annotated[
     dict[str, Any],
     Field(
-        description="`id`, `x` and `y` (0 to 1), and the domain's attributes: a value, a distribution or null",
+        description="`id`, `x`, `y` (0 to 1) and the domain's attributes: a value, a distribution or null",
         examples=[
             {
                 "id": "a",

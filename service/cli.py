@@ -1,0 +1,90 @@
+"""The `deixis` command. Its imports are late, so that --help is quick."""
+
+import inspect
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from models.errors import InputError, SetupError
+from service.settings import Settings
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _examples(*commands: str) -> str:
+    return "\b\nExamples:\n" + "\n".join(f"  {command}" for command in commands)
+
+
+@app.callback(
+    invoke_without_command=True,
+    epilog=_examples("deixis serve", 'deixis ask scene.png "How many cubes are there?"'),
+)
+def overview(
+    context: typer.Context,
+    show_version: Annotated[bool, Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Conversations about a scene: answer questions on it, and follow which object a speaker means."""
+    if show_version or context.invoked_subcommand is None:
+        print(f"deixis {version('deixis')}" if show_version else context.get_help())
+        raise typer.Exit
+
+
+@app.command(
+    context_settings={"auto_envvar_prefix": "DEIXIS"},
+    epilog=_examples(
+        "deixis serve --port 9000 --bundle kitchen/",
+        "DEIXIS_API_KEY=... deixis serve --host 0.0.0.0 --workers 4 --store redis://localhost",
+    ),
+)
+def serve(**options: Any) -> None:
+    """Serve the HTTP API, the stream and the playground.
+
+    Each option is also an environment variable: --data-dir is DEIXIS_DATA_DIR.
+    """
+    from service.process import launch
+
+    launch.serve(Settings(**options))
+
+
+serve.__signature__ = inspect.signature(Settings)  # type: ignore[attr-defined]
+serve.__annotations__ = Settings.__annotations__
+
+
+@app.command(
+    epilog=_examples(
+        'deixis ask scene.png "What colour is the cube?" "What is behind it?"',
+        "deixis ask scene.json --json < questions.txt",
+        "deixis ask table.json --model kitchen/",
+    )
+)
+def ask(
+    file: Annotated[Path, Argument(metavar="IMAGE_OR_SCENE", help="An image, or a scene as JSON.")],
+    questions: Annotated[list[str] | None, Argument(metavar="[QUESTION]...", help="Each in quotes.")] = None,
+    caption: Annotated[str, Option(help="A first sentence for the questions to refer to.")] = "",
+    model: Annotated[
+        str, Option("--model", "--bundle", help="A shipped dialog model, or a bundle's folder.")
+    ] = "clevr",
+    device: Annotated[Literal["cpu", "cuda"], Option(help="Where the model runs.")] = "cpu",
+    json: Annotated[bool, Option("--json", help="One JSON object a line, as the HTTP API gives.")] = False,
+) -> None:
+    """Answer questions about an image or a scene, without a server.
+
+    Prints a line for each question, the answer first. With no question, holds a conversation.
+    """
+    from service import ask
+
+    ask.ask(file, questions or [], caption, model, device, json)
+
+
+def main() -> None:
+    try:
+        sys.exit(app(prog_name="deixis", standalone_mode=False))
+    except (SetupError, InputError) as error:
+        sys.exit(f"deixis: {error}")
+    except typer.TyperException as error:
+        print(f"deixis: {error.format_message()} (see --help)", file=sys.stderr)
+        sys.exit(error.exit_code)

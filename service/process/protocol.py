@@ -1,0 +1,50 @@
+"""uvicorn's HTTP connection, with the two bounds that it lacks: on a request's head and on its time."""
+
+import asyncio
+from http import HTTPStatus
+from time import monotonic
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from service.errors import Refusal
+from service.web.replies import error_reply
+
+MAX_HEAD_BYTES = 1 << 16
+
+
+class BoundedHttp(HttpToolsProtocol):
+    receiving_since: float | None = None
+    _head_bytes: int | None = 0  # None while a body is arriving
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.receiving_since = monotonic()
+
+    def data_received(self, data: bytes) -> None:
+        self.receiving_since = self.receiving_since or monotonic()
+        if self._head_bytes is not None:
+            self._head_bytes += len(data)
+        super().data_received(data)
+        if (self._head_bytes or 0) > MAX_HEAD_BYTES:
+            self.refuse(Refusal("headers_too_large", f"headers may have at most {MAX_HEAD_BYTES} bytes"))
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self.receiving_since, self._head_bytes = None, 0
+        super().on_message_complete()
+
+    def refuse(self, error: Refusal) -> None:
+        if self.transport.is_closing():
+            return
+        if self.cycle is None or self.cycle.response_complete or not self.cycle.response_started:
+            reply = error_reply(error)
+            lines = [
+                f"HTTP/1.1 {reply.status_code} {HTTPStatus(reply.status_code).phrase}",
+                "connection: close",
+            ]
+            lines += [f"{name}: {value}" for name, value in reply.headers.items()]
+            self.transport.write("\r\n".join([*lines, "", ""]).encode() + reply.body)
+        self.transport.close()

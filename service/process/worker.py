@@ -1,0 +1,111 @@
+"""One serving process, from loading its models to draining its connections."""
+
+import asyncio
+import gc
+import multiprocessing
+import os
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+from types import FrameType
+
+import uvicorn
+
+from service import logs
+from service.context import Context
+from service.errors import Refusal
+from service.process.protocol import BoundedHttp
+from service.settings import Settings
+from service.web.gateway import Gateway
+
+KEEP_ALIVE_SECONDS = 75  # longer than a proxy keeps an idle connection, so that it is the one to close
+SWITCH_SECONDS = 0.0002  # how long the image thread can keep the event loop waiting for the GIL
+
+
+class Worker(uvicorn.Server):
+    def __init__(self, settings: Settings, on_ready: Callable[[str], None]) -> None:
+        self.context = Context(settings)
+        self.gateway = Gateway(self.context)
+        self.on_ready = on_ready
+        self._tidying = asyncio.Lock()  # the store must not close under its own housekeeping
+        super().__init__(
+            uvicorn.Config(
+                self.gateway,
+                http=BoundedHttp,
+                ws="websockets-sansio",
+                # A frame a little over the limit gets an error frame; a huge one is never buffered.
+                ws_max_size=4 * settings.max_frame_bytes,
+                ws_per_message_deflate=False,  # its state would be most of a stream's memory
+                lifespan="off",
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            )
+        )
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await self.context.store.open()
+        await super().startup(sockets)
+        self._chores = [asyncio.create_task(self._watch_clients()), asyncio.create_task(self._tidy_store())]
+        gc.freeze()  # full collections would walk every imported object, in the middle of someone's word
+        catalog = self.context.catalog
+        models = [*catalog.dialogs, *catalog.resolvers]
+        logs.log(
+            "ready", pid=os.getpid(), device=catalog.device, why_not_cuda=catalog.why_not_cuda, models=models
+        )
+        self.on_ready(f"{', '.join(models)} on {catalog.device}")
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Streams drain first, since uvicorn would cut them off without their last reply."""
+        logs.log("draining", pid=os.getpid(), streams=len(self.gateway.streams))
+        self.context.draining = True
+        deadline = monotonic() + self.context.settings.drain_seconds
+        self.gateway.streams.close_for_restart()
+        while len(self.gateway.streams) and monotonic() < deadline and not self.force_exit:
+            await asyncio.sleep(0.02)
+        self.config.timeout_graceful_shutdown = max(1, round(deadline - monotonic()))
+        await super().shutdown(sockets)
+        async with self._tidying:
+            for chore in self._chores:
+                chore.cancel()
+            await self.context.store.close()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """uvicorn would raise the signal again after the drain, and a clean stop would look like a crash."""
+        super().handle_exit(sig, frame)
+        self._captured_signals.clear()
+
+    async def on_tick(self, counter: int) -> bool:
+        supervisor = multiprocessing.parent_process()
+        return await super().on_tick(counter) or (supervisor is not None and not supervisor.is_alive())
+
+    async def _watch_clients(self) -> None:
+        seconds = self.context.settings.request_seconds
+        late = Refusal("request_timeout", f"the request did not arrive within {seconds} s")
+        while True:
+            await asyncio.sleep(1)
+            self.gateway.streams.close_idle()
+            cutoff = monotonic() - seconds
+            for connection in list(self.server_state.connections):
+                if isinstance(connection, BoundedHttp) and (connection.receiving_since or cutoff) < cutoff:
+                    connection.refuse(late)
+
+    async def _tidy_store(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            with suppress(Refusal):  # it has been logged, and the next round tries again
+                async with self._tidying:
+                    await self.context.store.tidy()
+
+
+def run_worker(settings: Settings, listener: socket.socket, on_ready: Callable[[str], None]) -> None:
+    logs.start_logging()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    try:
+        Worker(settings, on_ready).run([listener])
+    finally:
+        logs.flush()

@@ -1,0 +1,1 @@
+"""Where dialogs are kept: SQLite for one host, Redis for several."""

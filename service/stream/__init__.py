@@ -1,0 +1,1 @@
+"""The streaming endpoint: what a frame means, and the socket that carries it."""

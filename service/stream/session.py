@@ -1,0 +1,114 @@
+"""What the events of a stream mean. A session knows nothing of its socket."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from deixis import schemas
+from deixis.schemas import Commit, End, Event, Hypothesis, Insert, Revoke, SceneChange, Start
+from models.resolver.history import History
+from models.resolver.runner import EncodedScene, State
+from models.scene import Scene, read_scene
+from service.context import Context
+from service.dialogs.dialog import Dialog
+from service.engines import ResolverEngine
+from service.errors import Refusal
+from service.inputs import scene_for
+from service.stream.spoken import answer_aloud
+
+Reply = dict[str, Any]
+"""A `deixis.schemas.Scores` without its `seq`."""
+
+
+@dataclass(slots=True)
+class Session:
+    context: Context
+    resolver: ResolverEngine
+    history: History[State]
+    utterance: int
+    scene: Scene
+    encoded: EncodedScene
+    dialog_id: str | None
+    new_dialog_scene: schemas.Scene | None = None
+    """A scene event of this frame, on its way to the attached dialog."""
+
+    def copy(self) -> "Session":
+        history = self.history.copy()
+        return Session(
+            self.context, self.resolver, history, self.utterance, self.scene, self.encoded, self.dialog_id
+        )
+
+    def edit(self, event: Event) -> None:
+        if event.utterance not in (None, self.utterance):
+            message = f"the event is for utterance {event.utterance}, and this is utterance {self.utterance}"
+            raise Refusal("wrong_utterance", message)
+        match event:
+            case Insert():
+                self.history.insert(event.id, event.word, event.confidence)
+            case Revoke():
+                self.history.revoke(event.id)
+            case Commit():
+                self.history.commit(event.id, event.confidence)
+            case Hypothesis():
+                self.history.hypothesis(_heard(event), event.final)
+            case SceneChange() if self.dialog_id:
+                self.new_dialog_scene = event
+            case SceneChange():
+                self._look_at(scene_for(self.resolver.model, event, self.context.settings))
+
+    async def reply(self, last: Event, scene_before: Scene | None) -> Reply:
+        """Run the models on the words as they stand after a frame that closed with `last`."""
+        end = last if isinstance(last, End) else None
+
+        async def consult(dialog: Dialog) -> tuple[Dialog, Reply]:
+            if self.new_dialog_scene is not None:
+                scene = scene_for(dialog.engine.model, self.new_dialog_scene, self.context.settings)
+                dialog = dialog.change_scene(scene)
+            if dialog.state.scene.objects != self.scene.objects:
+                self._look_at(reread(dialog.state.scene, self.resolver))
+            scores = await self._score()
+            dialog, answer = await answer_aloud(dialog, self.history.words, end)
+            return dialog, scores | answer
+
+        reply = await (
+            self.context.dialogs.change(self.dialog_id, consult) if self.dialog_id else self._score()
+        )
+        reply["type"] = "ready" if isinstance(last, Start) else "scores"
+        reply["final"] = end is not None
+        if self.scene is not scene_before:
+            reply["model"], reply["objects"] = self.resolver.model.name, self.scene.objects
+        if end:
+            self.history = History(self.resolver.model.initial_state, self.history.max_words)
+            self.utterance += 1
+        return reply
+
+    async def _score(self) -> Reply:
+        history, scores = self.history, None
+        while word := history.next_word:
+            state, scores = await self.resolver.step(history.state, word.text, word.confidence, self.encoded)
+            history.advance(state)
+        if scores is None:
+            _, scores = await self.resolver.step(history.state, "", 0, self.encoded)
+        knows = self.resolver.model.knows
+        return {
+            "utterance": self.utterance,
+            "scores": scores.scores,
+            "no_match": scores.no_match,
+            "best": scores.best,
+            "unknown_words": [text for text in {word.text: 0 for word in history.words} if not knows(text)],
+        }
+
+    def _look_at(self, scene: Scene) -> None:
+        self.scene, self.encoded = scene, self.resolver.model.encode_scene(scene)
+
+
+def reread(scene: Scene, resolver: ResolverEngine) -> Scene:
+    """A dialog's scene, in the resolver's domain."""
+    return read_scene({"objects": scene.objects}, resolver.model.domain, resolver.model.max_objects)
+
+
+def _heard(event: Hypothesis) -> list[tuple[str, float | None]]:
+    if event.words is None:
+        return [(word, event.confidence) for word in (event.text or "").split()]
+    return [
+        (word.word, event.confidence if word.confidence is None else word.confidence) for word in event.words
+    ]

@@ -1,0 +1,48 @@
+"""Opening a session: choosing its resolver and its scene."""
+
+from deixis import schemas
+from deixis.schemas import Start
+from models.errors import InputError
+from models.resolver.history import History
+from service.context import Context
+from service.dialogs.dialog import Dialog
+from service.engines import ResolverEngine
+from service.errors import Refusal
+from service.inputs import scene_for
+from service.stream.session import Session, reread
+
+
+async def start_session(context: Context, event: Start, utterance: int) -> Session:
+    resolver = context.catalog.resolver(event.model) if event.model else None
+    if event.dialog:
+        dialog = await context.dialogs.change(event.dialog, _look)
+        resolver = resolver or context.catalog.resolver_for(dialog.engine)
+        scene = reread(dialog.state.scene, resolver)
+    else:
+        assert event.scene
+        resolver = resolver or _only_reader(context, event.scene)
+        scene = scene_for(resolver.model, event.scene, context.settings)
+    history = History(resolver.model.initial_state, context.settings.max_words)
+    utterance = utterance if event.utterance is None else event.utterance
+    return Session(
+        context, resolver, history, utterance, scene, resolver.model.encode_scene(scene), event.dialog
+    )
+
+
+async def _look(dialog: Dialog) -> tuple[Dialog, Dialog]:
+    return dialog, dialog
+
+
+def _only_reader(context: Context, scene: schemas.Scene) -> ResolverEngine:
+    """With no model named, the one resolver whose domain fits the scene."""
+    readers, verdicts = [], []
+    for name, resolver in context.catalog.resolvers.items():
+        try:
+            scene_for(resolver.model, scene, context.settings)
+            readers.append(resolver)
+            verdicts.append(f"{name} can read the scene")
+        except InputError as error:
+            verdicts.append(f"{name}: {error}")
+    if len(readers) != 1:
+        raise Refusal("unknown_model" if readers else "bad_scene", f'give "model" ({"; ".join(verdicts)})')
+    return readers[0]

@@ -1,0 +1,78 @@
+"""The FastAPI application, and the OpenAPI document that it makes."""
+
+from http import HTTPStatus
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic.json_schema import models_json_schema
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.staticfiles import StaticFiles
+
+from deixis import schemas
+from models.errors import InputError
+from service.errors import Refusal, internal_error
+from service.logs import log_failure
+from service.web import dialog_routes, status_routes
+from service.web.replies import error_reply
+
+DESCRIPTION = (
+    "Conversations about a scene. OpenAPI cannot describe the other endpoint, the WebSocket `/v1/stream`:"
+    " see docs/stream-protocol.md."
+)
+CLIENT_LEFT = 499  # nginx's convention; it reaches only the log and the metrics
+
+
+class App(FastAPI):
+    def __init__(self) -> None:
+        super().__init__(
+            title="Deixis",
+            version=version("deixis"),
+            description=DESCRIPTION,
+            redoc_url=None,
+            redirect_slashes=False,
+            swagger_ui_parameters={"validatorUrl": None},
+            # FastAPI's own traces would hold dialog ids, and a variable could export them.
+            telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        )
+        self.include_router(dialog_routes.router)
+        self.include_router(status_routes.router)
+        self.mount("/playground", StaticFiles(directory=status_routes.PLAYGROUND, check_dir=False))
+        self.mount("/samples", StaticFiles(directory=status_routes.SAMPLES, check_dir=False))
+        for kind in (InputError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
+            self.add_exception_handler(kind, reply_to_error)
+
+    def openapi(self) -> dict[str, Any]:
+        """Adds what FastAPI cannot see: the bodies that routes read for themselves, and the key."""
+        document = super().openapi()
+        _, bodies = models_json_schema(
+            [(schemas.NewDialog, "validation"), (schemas.Question, "validation")],
+            ref_template="#/components/schemas/{model}",
+        )
+        document["components"]["schemas"] |= bodies["$defs"]
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{}, {"key": []}]
+        return document
+
+
+async def reply_to_error(request: Request, error: Exception) -> Response:
+    match error:
+        case InputError():
+            return error_reply(error)
+        case RequestValidationError():
+            problem = error.errors()[0]
+            return error_reply(Refusal("bad_request", f"{problem['loc'][-1]}: {problem['msg']}"))
+        case HTTPException():
+            status = HTTPStatus(error.status_code)
+            message = (
+                f"{status.phrase.capitalize()}; the routes are listed at {request.scope['root_path']}/docs"
+            )
+            reply = error_reply(Refusal(status.name.lower(), message), status.value)
+            reply.headers.update(error.headers or {})
+            return reply
+        case ClientDisconnect():
+            return Response(status_code=CLIENT_LEFT)
+    log_failure(error, request_id=request.scope["request_id"])
+    return error_reply(internal_error())

@@ -1,0 +1,132 @@
+"""The routes under /v1/dialogs."""
+
+import asyncio
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from deixis import schemas
+from service import metrics
+from service.context import Context
+from service.dialogs.dialog import Dialog
+from service.errors import Refusal
+from service.inputs import check_length, scene_for
+from service.web.body import header, idempotency_key, read_body, read_json
+from service.web.replies import ERROR_RESPONSES, json_reply, takes
+from service.web.upload import FORM, Upload, read_upload
+
+TURNS_ROUTE = "/v1/dialogs/{id}/turns"
+SMALL_BODY_BYTES = 1 << 14
+
+router = APIRouter(tags=["dialogs"], responses=ERROR_RESPONSES)
+
+
+@router.post(
+    "/v1/dialogs",
+    status_code=201,
+    response_model=schemas.DialogCreated,
+    openapi_extra=takes(schemas.NewDialog, idempotent=True, form_data=FORM),
+)
+async def create_dialog(request: Request) -> Response:
+    """Start a dialog about a scene or an image."""
+    context: Context = request.scope["context"]
+    key = idempotency_key(request)
+    with ExitStack() as held:
+        upload = await _receive_upload(request, context, held)
+        fields, engine = upload.fields, context.catalog.dialog(upload.fields.model)
+        check_length(fields.caption or "", context.settings)
+        if fields.scene is None:
+            scene = await context.perceive(engine.model, upload.image or b"")
+        elif not (scene := scene_for(engine.model, fields.scene, context.settings)).objects:
+            raise Refusal("bad_scene", "a dialog starts with at least one object")
+    record = await context.dialogs.create(
+        engine, scene, fields.caption, key, upload.digest() if key else None
+    )
+    location = {"Location": f"{context.settings.prefix}/v1/dialogs/{record.id}"}
+    return json_reply(
+        _summary(record.id, engine.model.name, record.objects, record.expires_at), 201, location
+    )
+
+
+@router.post(
+    TURNS_ROUTE, response_model=schemas.TurnReply, openapi_extra=takes(schemas.Question, idempotent=True)
+)
+async def ask_question(request: Request, id: str) -> Response:
+    """Ask a question, which may lean on earlier turns."""
+    context: Context = request.scope["context"]
+    key = idempotency_key(request)
+    question = (await read_json(request, schemas.Question, context.settings)).question
+    check_length(question, context.settings)
+    reply = await context.dialogs.change(id, lambda dialog: dialog.ask(question, key))
+    if reply["declined"]:
+        metrics.DECLINES.labels(reply["declined"]["code"]).inc()
+    return json_reply(reply)
+
+
+@router.put(
+    "/v1/dialogs/{id}/scene", response_model=schemas.DialogCreated, openapi_extra=takes(schemas.Scene)
+)
+async def change_scene(request: Request, id: str) -> Response:
+    """Say that things have moved, come or gone. What was said of an id stays with it."""
+    context: Context = request.scope["context"]
+    given = await read_json(request, schemas.Scene, context.settings)
+
+    async def propose(dialog: Dialog) -> tuple[Dialog, dict[str, Any]]:
+        model = dialog.engine.model
+        scene = scene_for(model, given, context.settings)
+        return dialog.change_scene(scene), _summary(
+            id, model.name, scene.objects, context.dialogs.next_expiry()
+        )
+
+    return json_reply(await context.dialogs.change(id, propose))
+
+
+@router.get("/v1/dialogs/{id}", response_model=schemas.DialogRecord)
+async def read_dialog(request: Request, id: str) -> Response:
+    """The scene as it is now, and every turn with the answer that it was given."""
+    context: Context = request.scope["context"]
+    record = await context.dialogs.read(id)
+    summary = _summary(id, record.opening["model"], record.objects, record.expires_at)
+    turns = [{"question": turn["question"], **turn["reply"]} for turn in record.turns]
+    return json_reply(summary | {"caption": record.opening["caption"], "turns": turns})
+
+
+@router.delete("/v1/dialogs/{id}/turns/{n}", status_code=204)
+async def undo_turn(request: Request, id: str, n: int) -> None:
+    """Undo turn n, if it is the last."""
+    context: Context = request.scope["context"]
+    await context.dialogs.undo(id, n)
+
+
+@router.delete("/v1/dialogs/{id}", status_code=204)
+async def delete_dialog(request: Request, id: str) -> None:
+    context: Context = request.scope["context"]
+    await context.dialogs.delete(id)
+
+
+async def _receive_upload(request: Request, context: Context, held: ExitStack) -> Upload:
+    """A body takes a slot in `held` once it has grown large, so a silent client takes none."""
+    settings, large = context.settings, False
+
+    def on_growth(size: int) -> None:
+        nonlocal large
+        if size > settings.max_body_bytes and not large:
+            held.enter_context(context.large_uploads)
+            large = True
+
+    body = await read_body(request, settings.max_upload_bytes, on_growth)
+    content_type = header(request, b"content-type")
+    if len(body) < SMALL_BODY_BYTES:
+        return read_upload(body, content_type, settings)
+    return await asyncio.to_thread(read_upload, body, content_type, settings)
+
+
+def _summary(id: str, model: str, objects: list[dict[str, Any]], expires_at: float) -> dict[str, Any]:
+    return {
+        "id": id,
+        "model": model,
+        "objects": objects,
+        "expires_at": datetime.fromtimestamp(expires_at, UTC),
+    }

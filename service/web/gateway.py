@@ -1,0 +1,108 @@
+"""The front door. It guards, times and logs every call, and serves the two hot paths without FastAPI.
+
+FastAPI's work on each request costs more than a batched turn does.
+"""
+
+import re
+import secrets
+from contextlib import suppress
+from itertools import count
+from time import perf_counter
+
+from fastapi import Request
+from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import RedirectResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from service import metrics
+from service.context import Context
+from service.errors import Refusal
+from service.logs import log
+from service.stream.connection import Streams
+from service.web.app import App, reply_to_error
+from service.web.dialog_routes import TURNS_ROUTE, ask_question
+from service.web.guard import Guard
+from service.web.replies import error_reply
+
+TURNS = re.compile(TURNS_ROUTE.format(id="([^/]+)"))
+REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
+METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS")
+
+
+class Gateway:
+    def __init__(self, context: Context) -> None:
+        self.streams = Streams(context)
+        self._context, self._app, self._guard = context, App(), Guard(context.settings)
+        self._prefix = context.settings.prefix
+        worker = secrets.token_hex(4)
+        self._request_ids = (f"{worker}-{number}" for number in count())
+        self._http: ASGIApp = self._route
+        if origins := context.settings.origins:
+            exposed = ["Location", "Retry-After", "X-Request-ID"]
+            self._http = CORSMiddleware(self._route, origins, METHODS, ["*"], expose_headers=exposed)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = scope["header_values"] = dict(scope["headers"])
+        offered = headers.get(b"x-request-id")
+        scope["request_id"] = (
+            offered.decode() if offered and REQUEST_ID.fullmatch(offered) else next(self._request_ids)
+        )
+        scope["context"], scope["root_path"] = self._context, self._prefix
+        if self._prefix and not f"{scope['path']}/".startswith(f"{self._prefix}/"):
+            scope["path"] = self._prefix + scope["path"]  # a proxy may strip the prefix or leave it
+        if scope["type"] == "http":
+            await self._observe(scope, receive, send)
+        else:
+            with suppress(OSError):  # the client left before its reply
+                await self._stream(scope, receive, send)
+
+    async def _observe(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, status, request_id = perf_counter(), 500, scope["request_id"]
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if "status" in message:
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
+            await send(message)
+
+        await self._http(scope, receive, send_with_id)
+        seconds = perf_counter() - started
+        # The route's pattern, since the path holds the dialog's id.
+        route = scope.get("hot_route") or getattr(scope.get("route"), "path", "other")
+        method = scope["method"] if scope["method"] in METHODS else "other"
+        metrics.request_seconds(method, route, status).observe(seconds)
+        if self._context.settings.access_log:
+            log(
+                "request",
+                request_id=request_id,
+                method=method,
+                route=route,
+                status=status,
+                ms=round(seconds * 1000, 2),
+            )
+
+    async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path, request = scope["path"][len(self._prefix) :], Request(scope, receive)
+        handler: ASGIApp = self._app
+        try:
+            self._guard.admit(path or "/", scope["header_values"])
+            if scope["method"] == "POST" and (turns := TURNS.fullmatch(path)):
+                scope["hot_route"] = TURNS_ROUTE
+                handler = await ask_question(request, turns[1])
+            elif not path:
+                handler = RedirectResponse(f"{self._prefix}/")  # the playground's links are relative
+        except Exception as error:
+            handler = await reply_to_error(request, error)
+        await handler(scope, receive, send)
+
+    async def _stream(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope["path"][len(self._prefix) :]
+        try:
+            self._guard.admit(path, scope.pop("header_values"), scope["subprotocols"])
+            if path != "/v1/stream":
+                raise Refusal("not_found", f"the only WebSocket is {self._prefix}/v1/stream")
+        except Refusal as error:
+            await error_reply(error)(scope, receive, send)
+        else:
+            await self.streams.serve(scope, receive, send, scope["request_id"])

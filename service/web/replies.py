@@ -1,0 +1,43 @@
+"""HTTP replies, and how the OpenAPI document describes them."""
+
+from typing import Any
+
+import orjson
+from pydantic import BaseModel
+from starlette.responses import Response
+
+from deixis.schemas import ErrorReply
+from models.errors import InputError
+from service import metrics
+from service.errors import status_of
+
+ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": ErrorReply, "description": "Refused; nothing has changed"},
+    "503": {"model": ErrorReply, "description": "The store is full or not answering"},
+}
+
+
+def json_reply(content: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(orjson.dumps(content, option=orjson.OPT_UTC_Z), status, headers, "application/json")
+
+
+def error_reply(error: InputError, status: int | None = None) -> Response:
+    metrics.ERRORS.labels(error.code).inc()
+    status = status or status_of(error)
+    return json_reply(
+        {"error": {"code": error.code, "message": error.message}}, status, ERROR_HEADERS.get(status)
+    )
+
+
+def takes(schema: type[BaseModel], idempotent: bool = False, **forms: dict[str, Any]) -> dict[str, Any]:
+    """OpenAPI for a route that reads its own body, so as to bound it and to ignore its content type."""
+    content = {"application/json": {"schema": {"$ref": f"#/components/schemas/{schema.__name__}"}}}
+    content |= {f"multipart/{kind.replace('_', '-')}": {"schema": form} for kind, form in forms.items()}
+    key = {
+        "name": "Idempotency-Key",
+        "in": "header",
+        "description": "A retry with the same key gets the first reply, and adds nothing",
+        "schema": {"type": "string", "maxLength": 128},
+    }
+    return {"requestBody": {"required": True, "content": content}, "parameters": [key] if idempotent else []}

@@ -1,0 +1,118 @@
+"""One contract, on both stores."""
+
+import asyncio
+import sqlite3
+import time
+
+import pytest
+from redis import Redis
+
+from models.errors import SetupError
+from service.errors import Refusal
+from service.store.base import REMEMBER_EXPIRED_SECONDS
+from service.store.redis import RedisStore
+from service.store.sqlite import SqliteStore
+
+pytestmark = pytest.mark.anyio
+
+LATER = time.time() + 86_400
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(params=["sqlite", "sqlite-fsync", "redis"])
+async def stores(request, tmp_path):
+    """Two workers' connections to one store, which holds three dialogs."""
+    if request.param == "redis":
+        url = request.getfixturevalue("redis").url
+        pair = [RedisStore(url, 3) for _ in range(2)]
+    else:
+        pair = [SqliteStore(tmp_path / "store", 3, fsync="fsync" in request.param) for _ in range(2)]
+    for store in pair:
+        await store.open()
+    yield pair
+    for store in pair:
+        await store.close()
+
+
+async def refused(call):
+    with pytest.raises(Refusal) as error:
+        await call
+    return error.value.code
+
+
+async def test_a_log_is_read_back_whole_or_from_a_revision(stores):
+    one, other = stores
+    await one.create("d", b"0", LATER)
+    assert await other.append("d", 1, [b"1", b"\xff\x00"], LATER + 5)
+    assert await one.read("d") == ([b"0", b"1", b"\xff\x00"], pytest.approx(LATER + 5, abs=0.01))
+    assert (await one.read("d", since=2)).entries == [b"\xff\x00"]
+    assert (await one.read("d", since=3)).entries == []
+    await one.ping()
+
+
+async def test_only_one_append_wins_a_revision(stores):
+    await stores[0].create("d", b"0", LATER)
+    wins = await asyncio.gather(*(stores[n % 2].append("d", 1, [b"%d" % n], LATER) for n in range(20)))
+    assert wins.count(True) == 1
+    assert (await stores[0].read("d")).entries == [b"0", b"%d" % wins.index(True)]
+    assert not await stores[0].append("d", 1, [], LATER)
+    assert await stores[0].append("d", 2, [], LATER)
+
+
+async def test_a_creation_key_stands_for_its_dialog_while_that_lives(stores):
+    one, other = stores
+    created = await asyncio.gather(one.create("d", b"0", LATER, "key"), other.create("e", b"0", LATER, "key"))
+    assert created[0] == created[1]
+    await one.delete(created[0])
+    assert await other.create("f", b"0", time.time() - 1, "key") == "f"
+    assert await other.create("g", b"0", LATER, "key") == "g"
+
+
+async def test_a_deleted_dialog_is_unknown_and_leaves_nothing_behind(stores):
+    one, other = stores
+    await one.create("d", b"0", LATER)
+    await one.append("d", 1, [b"secret"], LATER)
+    await other.delete("d")
+    assert await refused(one.read("d")) == "unknown_dialog"
+    assert not await one.append("d", 2, [b"2"], LATER)
+    await one.create("e", b"new", LATER)
+    assert (await one.read("e")).entries == [b"new"]
+
+
+async def test_an_expired_dialog_is_remembered_for_a_week(stores):
+    store = stores[0]
+    await store.create("recent", b"0", time.time() - REMEMBER_EXPIRED_SECONDS + 600)
+    await store.create("old", b"0", time.time() - REMEMBER_EXPIRED_SECONDS - 600)
+    for _ in ("before it is tidied away", "and after"):
+        assert await refused(store.read("recent")) == "dialog_expired"
+        assert await refused(store.read("old")) == "unknown_dialog"
+        assert not await store.append("recent", 1, [b"1"], LATER)
+        await store.tidy()
+
+
+async def test_a_full_store_drops_no_live_dialog(stores):
+    one, other = stores
+    for id in "def":
+        await one.create(id, b"0", LATER)
+    assert await refused(other.create("g", b"0", LATER)) == "too_many_dialogs"
+    assert all([await one.append(id, 1, [b"1"], LATER) for id in "def"])
+    await one.append("d", 2, [], time.time() - 1)
+    assert await other.create("g", b"0", LATER) == "g"
+
+
+async def test_sqlite_refuses_a_newer_format(tmp_path):
+    sqlite3.connect(tmp_path / "store").execute("PRAGMA user_version = 2").connection.close()
+    with pytest.raises(SetupError, match="store format 2"):
+        await SqliteStore(tmp_path / "store", 3).open()
+
+
+async def test_redis_refuses_a_newer_format(redis):
+    Redis.from_url(redis.url).set("deixis:format", 2)
+    store = RedisStore(redis.url, 3)
+    with pytest.raises(SetupError, match="store format 2"):
+        await store.open()
+    await store.close()
