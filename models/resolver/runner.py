@@ -112,8 +112,8 @@ class Resolver:
         # A copy, so that one session's saved state does not keep a whole batch alive.
         return [
             (state.copy(), _scores(scene.ids, row, nothing))
-            for state, scene, [row], [[nothing]] in zip(
-                next_states, scenes, scores.tolist(), no_match.tolist(), strict=True
+            for state, scene, row, nothing in zip(
+                next_states, scenes, scores[:, 0, 0].tolist(), no_match.ravel().tolist(), strict=True
             )
         ]
 

@@ -1,8 +1,11 @@
 """One description of one object: what every corpus and generator yields."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 from models.scene import Floats, Scene
+from training.resolver.events import Event
 
 MAX_OBJECTS = 64
 
@@ -18,3 +21,26 @@ class Example:
     """What the scorer's gates should be after the last word, where a generator knows it."""
     name: str = ""
     speaker: str = ""
+    kind: str = ""
+    """A label to break figures down by."""
+    events: Sequence[Event] = ()
+    """How a recogniser arrived at the words, where that was logged."""
+
+    def without(self, gone: Iterable[int]) -> Self:
+        """The same words, with those objects taken out of the scene."""
+        scene, dropped = self.scene, set(gone)
+        kept = [index for index in range(len(scene.ids)) if index not in dropped]
+        rest = Scene(
+            [scene.objects[index] for index in kept],
+            tuple(scene.ids[index] for index in kept),
+            scene.positions[kept],
+            scene.attributes[kept],
+            scene.features[kept],
+        )
+        return replace(self, scene=rest, target=kept.index(self.target) if self.target in kept else None)
+
+    def look_alikes(self, shared: float) -> list[int]:
+        """The target, and the objects that have at least `shared` attribute values in common with it."""
+        assert self.target is not None
+        common = self.scene.attributes @ self.scene.attributes[self.target]
+        return [index for index, count in enumerate(common) if count > shared - 0.5 or index == self.target]

@@ -1,6 +1,6 @@
 """A network with its vocabulary: its loss on a batch of examples, and its bundle."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -11,10 +11,10 @@ from torch.nn import functional as F
 
 from models.bundle import Bundle, Manifest, TrainingRun
 from models.domain import Domain
-from models.resolver.layout import Layout, lay_out
-from models.resolver.network import ResolverNetwork, Settings
+from models.resolver.layout import lay_out
+from models.resolver.network import Logits, ResolverNetwork, Settings
 from models.resolver.runner import STEP_GRAPH
-from models.resolver.vocabulary import PIECES, UNKNOWN, VOCABULARY, Vocabulary
+from models.resolver.vocabulary import PADDING, PIECES, UNKNOWN, VOCABULARY, Vocabulary
 from models.scene import encode_objects
 from training.export import WEIGHTS, export_graph, load_weights, save_weights
 from training.resolver.examples import MAX_OBJECTS, Example
@@ -39,53 +39,74 @@ class Model:
         model.runs = list(manifest.training)
         return model
 
-    def logits(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor, Tensor]:
-        """The scorer's logits before and after every word. Past an example's end, its last ones repeat."""
-        length = max(len(example.words) for example in examples)
-        distinct = {"": 0}
-        indices = np.zeros((len(examples), length), np.int64)
-        confidences = np.zeros((len(examples), length), np.float32)
+    def with_words(self, words: Iterable[str]) -> Self:
+        """A copy that can learn these words too. Until it does, each is what its known n-grams make it."""
+        old = self.vocabulary
+        new = Vocabulary.of([*old.words, *words], with_ngrams=self.settings.scorer == "conditions")
+        weights = self.network.state_dict()
+        table = weights["pieces.weight"]
+        weights["pieces.weight"] = table[
+            [PADDING, UNKNOWN]
+            + [old.words.get(word, UNKNOWN) for word in new.words]
+            + [old.ngrams.get(ngram, PADDING) for ngram in new.ngrams]
+        ]
+        grown = type(self)(self.domain, new, self.settings)
+        grown.network.load_state_dict(weights)
+        grown.runs = list(self.runs)
+        return grown
+
+    def logits(self, examples: Sequence[Example], lengths: np.ndarray) -> Logits:
+        """The logits after the first `lengths[s, b]` words of example b, in row s * B + b.
+
+        The examples must come longest first.
+        """
+        distinct: dict[str, int] = {}
+        indices = np.full((len(examples[0].words), len(examples)), -1)
+        confidences = np.zeros(indices.shape, np.float32)
         for row, example in enumerate(examples):
-            indices[row, : len(example.words)] = [
+            indices[: len(example.words), row] = [
                 distinct.setdefault(w, len(distinct)) for w in example.words
             ]
-            confidences[row, : len(example.words)] = example.confidences or 1
+            confidences[: len(example.words), row] = example.confidences or 1
         pieces = self._tensor(np.concatenate([self.vocabulary.encode(word) for word in distinct]))
-        if self.network.training:
+        if self.network.training and self.vocabulary.ngrams:
             pieces[torch.rand(len(pieces)) < FORGET_WORD, 0] = UNKNOWN
-        words = F.embedding(self._tensor(indices), self.network.embed(pieces))
+        spoken = indices >= 0
+        counts = spoken.sum(1).tolist()
+        words = F.embedding(self._tensor(indices[spoken]), self.network.embed(pieces))
+        states = self.network.read(words.split(counts), self._tensor(confidences[spoken, None]).split(counts))
+        rows = np.cumsum([0, len(examples), *counts])[lengths] + np.arange(len(examples))
         layout = lay_out([example.scene for example in examples], self.domain)
         return self.network.score(
-            self.network.read(words, self._tensor(confidences)), *map(self._tensor, layout)
+            F.embedding(self._tensor(rows.ravel()), torch.cat(states)),
+            *(self._tensor(array).repeat(len(lengths), 1, 1, 1) for array in layout),
         )
 
-    def loss(self, examples: Sequence[Example]) -> dict[str, Tensor]:
-        """Every prefix is trained toward the final target, which makes its scores probabilities."""
-        objects, no_match, conditions = self.logits(examples)
-        targets = self._tensor(np.array([example.target or 0 for example in examples]))
-        unmatched = self._tensor(np.array([example.target is None for example in examples], np.float32))
-        lengths = self._tensor(np.array([len(example.words) for example in examples]))[:, None]
-        steps = torch.arange(objects.shape[1], device=objects.device)
-        last = (steps == lengths).float()
-        hits = (objects[:, -1].argmax(-1) == targets).float()
-        accuracy = (hits * (1 - unmatched)).sum() / (1 - unmatched).sum().clamp(min=1)
+    def loss(self, examples: Sequence[Example], prefixes: int = 2) -> dict[str, Tensor]:
+        """Random prefixes are trained toward the final target too, which makes their scores probabilities."""
+        examples = sorted(examples, key=lambda example: -len(example.words))
+        count, whole = len(examples), np.array([len(example.words) for example in examples])
+        prefixes *= self.settings.scorer == "conditions"
+        # One from each equal share of the utterance.
+        shares = (np.arange(prefixes)[:, None] + torch.rand(prefixes, count).numpy()) / max(prefixes, 1)
+        logits = self.logits(examples, np.vstack([whole, (shares * (whole + 1)).astype(int).clip(max=whole)]))
+        objects = logits.objects.flatten(1)
+        targets = self._tensor(np.array([example.target or 0 for example in examples] * (1 + prefixes)))
+        matched = self._tensor(
+            np.array([example.target is not None for example in examples] * (1 + prefixes))
+        )
+        hits = ((objects.argmax(1) == targets) & matched)[:count]
+        accuracy = hits.sum() / matched[:count].sum().clamp(min=1)
         if self.settings.scorer == "dot product":
-            wanted = F.one_hot(targets, objects.shape[-1]) * (1 - unmatched[:, None])
-            return {"loss": F.binary_cross_entropy_with_logits(objects[:, -1], wanted), "accuracy": accuracy}
+            wanted = F.one_hot(targets, objects.shape[1]) * matched[:, None].float()
+            return {"loss": F.binary_cross_entropy_with_logits(objects, wanted), "accuracy": accuracy}
 
-        which = F.cross_entropy(objects.mT, targets[:, None].expand_as(last), reduction="none")
-        whether = F.binary_cross_entropy_with_logits(
-            no_match[..., 0], unmatched[:, None].expand_as(last), reduction="none"
-        )
-        weights = (steps <= lengths) / (lengths + 1) + 0.5 * last
-        loss = (weights * (which * (1 - unmatched[:, None]) + whether)).sum()
-        known = {row: e.conditions for row, e in enumerate(examples) if e.conditions is not None}
-        if known:
-            wanted = self._tensor(np.stack(list(known.values())))
-            loss += 0.5 * F.binary_cross_entropy_with_logits(
-                conditions[list(known), -1], wanted, reduction="sum"
-            )
-        return {"loss": loss / len(examples), "accuracy": accuracy}
+        loss = (F.cross_entropy(objects, targets, reduction="none") * matched).sum()
+        loss += F.binary_cross_entropy_with_logits(logits.no_match.flatten(), 1.0 * ~matched, reduction="sum")
+        if known := {row: e.conditions for row, e in enumerate(examples) if e.conditions is not None}:
+            gates, wanted = logits.conditions[list(known)], self._tensor(np.stack(list(known.values())))
+            loss += F.binary_cross_entropy_with_logits(gates, wanted, reduction="sum")
+        return {"loss": loss / len(targets), "accuracy": accuracy}
 
     def export(self, folder: Path, name: str) -> Bundle:
         blank = {"x": 0.5, "y": 0.5, "features": [1.0] * self.domain.features}
@@ -100,8 +121,7 @@ class Model:
             **{field: torch.from_numpy(array) for field, array in layout._asdict().items()},
         }
         axes = {field: {0: "batch"} for field in example}
-        axes |= {field: {0: "batch", 2: "objects"} for field in Layout._fields}
-        axes["relations"] = {0: "batch", 1: "objects", 3: "objects"}
+        axes |= {"objects": {0: "batch", 3: "slots"}, "relations": {0: "batch", 2: "slots", 3: "slots"}}
         graph = export_graph(self.network, example, ["next_state", "scores", "no_match"], axes)
         manifest = Manifest(
             name=name,

@@ -1,0 +1,138 @@
+"""Endless English descriptions of random scenes, from a domain file alone."""
+
+from collections.abc import Iterator
+from itertools import islice
+from random import Random
+
+from models.domain import Domain
+from models.scene import encode_objects
+from models.text import split_words
+from training.resolver.english import WORDING, Speaker
+from training.resolver.examples import Example
+from training.resolver.meanings import Meaning, Object, Thing, random_meaning
+from training.resolver.noise import idle_words, recognise, stumble
+from training.scenes import Objects, as_seen_unsurely, random_objects
+from training.wording import Grammar, common_words, mistype
+
+CHATTER, FOREIGN, REMOVED = 0.06, 0.03, 0.09  # shares of the three ways to fit nothing
+PER_SCENE = 4
+KNOWN_COMMON_WORDS = 600
+
+
+class EnglishGenerator:
+    """With `noisy` off, scenes are certain, descriptions have one reading, and no recogniser is in between."""
+
+    def __init__(self, domain: Domain, noisy: bool = True) -> None:
+        self.domain, self.noisy = domain, noisy
+        self.grammar = Grammar(WORDING / "english.toml")
+        phrases = [word for name, value in domain.values for word in domain.attributes[name].words(value)]
+        self.value_words = sorted(set(split_words(" ".join(phrases))))
+        self._own_words = {*self.value_words, *split_words(" ".join(domain.attribute_by_word))}
+        meaningful = self._own_words | self.grammar.words(
+            without=("chatter", "topic", "doing", "when", "quality")
+        )
+        self._idle_words = [word for word in common_words() if word not in meaningful]
+
+    def words(self) -> set[str]:
+        """The words that a model trained on these descriptions knows."""
+        return self._own_words | self.grammar.words() | set(self._idle_words[:KNOWN_COMMON_WORDS])
+
+    def draw(self, rng: Random, count: int) -> list[Example]:
+        return list(islice(self._examples(Speaker(self.domain, self.grammar, rng)), count))
+
+    def _examples(self, speaker: Speaker) -> Iterator[Example]:
+        rng = speaker.rng
+        while True:
+            size = rng.randint(1, 16) if rng.random() < 0.4 else rng.randint(4, 10)
+            objects = random_objects(rng, self.domain, size, ties=rng.random() < 0.15)
+            seen = (
+                as_seen_unsurely(rng, self.domain, objects) if self.noisy and rng.random() < 0.1 else objects
+            )
+            scene = encode_objects(seen, self.domain)
+            for _ in range(PER_SCENE):
+                text, meaning, target = self._utterance(speaker, objects)
+                words, confidences = self._speak(speaker, text)
+                if not words:
+                    continue
+                if meaning is None or target is None:
+                    yield Example(words, scene, None, confidences)
+                    continue
+                conditions = meaning.conditions(self.domain)
+                if rng.random() < REMOVED and (rest := self._remove(rng, meaning, objects)):
+                    left = [entry for entry, true in zip(seen, objects, strict=True) if true in rest]
+                    yield Example(words, encode_objects(left, self.domain), None, confidences, conditions)
+                elif self.noisy or len(meaning.referents(objects)) == 1:
+                    yield Example(words, scene, int(target["id"]), confidences, conditions)
+
+    def _utterance(self, speaker: Speaker, objects: Objects) -> tuple[str, Meaning | None, Object | None]:
+        rng, chance = speaker.rng, speaker.rng.random()
+        if chance < CHATTER:
+            parts = [self._chatter(speaker) for _ in range(rng.choice((1, 1, 1, 2)))]
+            return " ".join(parts), None, None
+        meaning, target = random_meaning(rng, self.domain, objects)
+        if chance < CHATTER + FOREIGN:
+            return speaker.say("request", it=self._foreign(speaker, meaning.target)), None, None
+        it = speaker.describe(meaning)
+        if rng.random() < 0.07 and len(objects) > 1:
+            wrong = speaker.describe(
+                random_meaning(rng, self.domain, [o for o in objects if o is not target])[0]
+            )
+            it = speaker.say("restart", wrong=" ".join(wrong.split()[: rng.randint(2, 9)]), it=it)
+        if rng.random() < 0.08:
+            it = " ".join(rng.choice([(self._idle(rng, 4), it), (it, self._idle(rng, 3))]))
+        return speaker.say("request", it=it), meaning, target
+
+    def _chatter(self, speaker: Speaker) -> str:
+        rng = speaker.rng
+        words = speaker.say("chatter").split()
+        if rng.random() < 0.5:
+            words = [self._idle(rng, 2) if rng.random() < 0.4 else word for word in words]
+        return " ".join(words)
+
+    def _foreign(self, speaker: Speaker, thing: Thing) -> str:
+        """A description with a noun or an adjective that nothing in the domain has."""
+        rng = speaker.rng
+        part = "noun" if rng.random() < 0.7 else "adjective"
+        word = speaker.say(f"foreign.{part}")
+        if word in self._own_words or (part == "noun" and rng.random() < 0.3):
+            part, word = "noun", rng.choice(self._idle_words)
+        values = {name: value for name, value in thing.values.items() if rng.random() < 0.5}
+        if part == "adjective":
+            return speaker.thing(Thing(values, place=thing.place), adjective=word)
+        values.pop(self.domain.noun or "", None)
+        return speaker.thing(Thing(values, place=thing.place), head=word)
+
+    def _idle(self, rng: Random, most: int) -> str:
+        return idle_words(rng, self._idle_words, most)
+
+    def _remove(self, rng: Random, meaning: Meaning, objects: Objects) -> Objects:
+        """The scene without the target's look-alikes, or a landmark's; empty if something would still fit."""
+        thing = rng.choice([meaning.target] * 3 + [link.landmark for link in meaning.links])
+        gone = meaning.referents(objects) if rng.random() < 0.3 else list(filter(thing.fits, objects))
+        rest = [entry for entry in objects if entry not in gone]
+        return [] if meaning.referents(rest) else rest
+
+    def _speak(self, speaker: Speaker, text: str) -> tuple[list[str], list[float] | None]:
+        rng, words = speaker.rng, split_words(text)
+        if rng.random() < 0.25:
+            words = stumble(rng, words, [speaker.say("filler"), speaker.say("filler")], rate=0.08)
+        if not self.noisy:
+            return words, None
+        if rng.random() < 0.25:
+            words = [heard for word in words for heard in self._mishear(speaker, word)]
+        if rng.random() < 0.25:
+            return recognise(
+                rng, words, [rng.choice(self.value_words), self._idle(rng, 1), self._idle(rng, 1)]
+            )
+        return words, None
+
+    def _mishear(self, speaker: Speaker, word: str) -> list[str]:
+        rng, chance = speaker.rng, speaker.rng.random()
+        if chance < 0.04:
+            return [mistype(rng, word)]
+        if chance < 0.08:
+            return [self._idle(rng, 1), word]
+        if chance < 0.2 and f"misheard.{word}" in self.grammar:
+            heard = speaker.say(f"misheard.{word}")
+            return [word if heard in self._own_words else heard]
+        return [] if chance > 0.85 and word in ("the", "of", "to", "is") else [word]

@@ -1,0 +1,194 @@
+"""Generated German descriptions of Pentomino boards, and mirror images of recorded ones."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+from random import Random
+
+from models.domain import Domain
+from models.resolver.layout import SIDES
+from models.scene import encode_objects
+from models.text import split_words
+from training.resolver.english import WORDING
+from training.resolver.examples import Example
+from training.resolver.meanings import OPPOSITE, TOWARD, Link, Meaning, Object, Thing, distance
+from training.resolver.noise import idle_words, stumble
+from training.scenes import Objects
+from training.wording import Grammar, common_words, mostly_first
+
+BOARD = 6  # fields per side
+CHATTER, RAMBLING = 0.06, 0.2
+MISNAMED = {"color": 0.02, "shape": 0.08}
+KNOWN_COMMON_WORDS = 300
+WAYS = {
+    "left": ("links", "link"),
+    "right": ("rechts", "recht"),
+    "back": ("oben", "ober"),
+    "front": ("unten", "unter"),
+}
+MIRRORS = (
+    {"link": "recht", "recht": "link"},
+    {"oben": "unten", "unten": "oben", "obere": "untere", "untere": "obere", "oberst": "unterst"}
+    | {
+        "unterst": "oberst",
+        "oberhalb": "unterhalb",
+        "unterhalb": "oberhalb",
+        "über": "unter",
+        "unter": "über",
+    },
+)
+# Counted positions do not survive a mirror.
+COUNTED = re.compile(r"(erst|zweit|dritt|viert|letzt)e.?")
+
+
+class GermanGenerator:
+    def __init__(self, domain: Domain) -> None:
+        self.domain, self.grammar = domain, Grammar(WORDING / "german.toml")
+        meaningful = self.grammar.words(without="chatter") | self._own_words()
+        self._idle_words = [w for word in common_words("de") if (w := word.casefold()) not in meaningful]
+
+    def words(self) -> set[str]:
+        ways = {stem + ending for _, stem in WAYS.values() for ending in ("e", "en")}
+        return self._own_words() | self.grammar.words() | ways | set(self._idle_words[:KNOWN_COMMON_WORDS])
+
+    def draw(self, rng: Random, count: int) -> list[Example]:
+        return [self._example(rng) for _ in range(count)]
+
+    def _own_words(self) -> set[str]:
+        colours, shapes = (self.domain.attributes[name].value_by_word for name in ("color", "shape"))
+        return {*shapes, *(stem + ending for stem in colours for ending in ("", "e", "en", "es", "er"))}
+
+    def _example(self, rng: Random) -> Example:
+        # Boards with few colours have the look-alikes that call for more than a colour and a quadrant.
+        values = {name: list(attribute.values) for name, attribute in self.domain.attributes.items()}
+        if rng.random() < 0.3:
+            values = {name: rng.sample(options, rng.randint(2, 5)) for name, options in values.items()}
+        objects: Objects = [
+            {"id": str(cell), "x": (cell % BOARD + 0.5) / BOARD, "y": (cell // BOARD + 0.5) / BOARD}
+            | {name: rng.choice(options) for name, options in values.items()}
+            for cell in rng.sample(range(BOARD**2), 15 if rng.random() < 0.8 else rng.randint(1, 15))
+        ]
+        scene = encode_objects(objects, self.domain)
+        if rng.random() < CHATTER:
+            words, idle = split_words(self.grammar.say(rng, "chatter.any")), rng.choice((0, 0.4))
+            return Example(
+                [self._idle(rng, 1) if rng.random() < idle else word for word in words], scene, None
+            )
+        parts, meaning = self._describe(rng, objects[0], objects)
+        if rng.random() < 0.04:
+            wrong = " ".join(self._describe(rng, rng.choice(objects), objects)[0]).split()[
+                : rng.randint(2, 6)
+            ]
+            parts = [*wrong, self.grammar.say(rng, "repair"), *parts]
+        if rng.random() < RAMBLING:
+            for _ in range(rng.randint(1, 3)):
+                parts.insert(rng.randint(0, len(parts)), self._idle(rng, 6))
+        words = split_words(self.grammar.say(rng, "request", it=" ".join(parts)))
+        words = stumble(
+            rng, words, [self.grammar.say(rng, "filler"), self._idle(rng, 1)], 0.1 * rng.random() ** 2
+        )
+        return Example(words, scene, 0, conditions=meaning.conditions(self.domain))
+
+    def _idle(self, rng: Random, most: int) -> str:
+        return idle_words(rng, self._idle_words, most)
+
+    def _describe(self, rng: Random, target: Object, objects: Objects) -> tuple[list[str], Meaning]:
+        """Colour, shape and quadrant as far as the speaker cares to, and more if other pieces fit as well."""
+        named = [name for name, chance in (("color", 0.92), ("shape", 0.6)) if rng.random() < chance]
+        meaning = Meaning(thing := Thing({name: target[name] for name in named}))
+        alone = len(meaning.referents(objects)) == 1
+        parts = []
+        if rng.random() < (0.65 if alone else 0.9):
+            halves = [side for side in SIDES if TOWARD[side](target) > 0]
+            thing.halves = tuple(halves if rng.random() < 0.9 else [rng.choice(halves)])
+            parts.append(self._say(rng, "quadrant" if thing.halves[1:] else "half", thing.halves, slip=True))
+        rivals = [entry for entry in meaning.referents(objects) if entry is not target]
+        parts.insert(rng.randrange(2), self._piece(rng, thing))
+        if rng.random() < 0.06:
+            parts.append(f"{self.grammar.say(rng, 'again')} {self._piece(rng, thing)}")
+        if rng.random() < (0.85 if rivals else 0.15):
+            detail = self._detail(rng, target, rivals, objects, meaning)
+            parts.insert(len(parts) if rng.random() < 0.8 else rng.randrange(2), detail)
+        return parts, meaning
+
+    def _detail(
+        self, rng: Random, target: Object, rivals: Objects, objects: Objects, meaning: Meaning
+    ) -> str:
+        neighbours = [entry for entry in objects if 0 < distance(entry, target) < 1.1 / BOARD]
+        if neighbours and rng.random() < 0.3:
+            return self._beside(rng, target, rng.choice(neighbours), meaning)
+        ahead = [
+            side for side in SIDES if all(TOWARD[side](target) > TOWARD[side](entry) for entry in rivals)
+        ]
+        if rivals and ahead and rng.random() < 0.5:
+            meaning.target.place = (rng.choice(ahead),)
+            return self._say(rng, "extreme", meaning.target.place)
+        # The piece's place within its quadrant.
+        column, row = (int(target[axis] * BOARD) % (BOARD // 2) for axis in "xy")
+        if rng.random() < 0.12:
+            lines = [self.grammar.say(rng, f"row.{row}"), self.grammar.say(rng, f"column.{column}")]
+            return " ".join(rng.sample(lines, rng.randint(1, 2)))
+        edges = list(compress(SIDES, (column == 0, column == 2, row == 0, row == 2)))
+        if len(edges) == 2 and rng.random() < 0.6:
+            return self._say(rng, "corner", edges)
+        middle = self.grammar.say(rng, "middle")
+        if not edges:
+            return middle
+        edge = self._say(rng, "edge", [rng.choice(edges)])
+        return " ".join(rng.sample([edge, middle], 2)) if len(edges) == 1 and rng.random() < 0.5 else edge
+
+    def _beside(self, rng: Random, target: Object, neighbour: Object, meaning: Meaning) -> str:
+        landmark = Thing({name: neighbour[name] for name in ("color", "shape")[: rng.randint(1, 2)]})
+        side = next(side for side in SIDES if Link(landmark, side).holds(target, neighbour))
+        meaning.links.append(Link(landmark, "adjacent"))
+        if side in ("left", "right") and rng.random() < 0.5:
+            side = "near"
+        else:
+            meaning.links.append(Link(landmark, side))
+        words = [self._word(rng, name, value) for name, value in landmark.values.items()]
+        return self.grammar.say(rng, f"link.{side}", landmark=" ".join([f"{words[0]}en", *words[1:]]))
+
+    def _piece(self, rng: Random, thing: Thing) -> str:
+        words = {name: self._word(rng, name, value) for name, value in thing.values.items()}
+        for name in words:
+            if rng.random() < MISNAMED[name]:
+                thing.values[name] = rng.choice(list(self.domain.attributes[name].values))
+                words[name] = self._word(rng, name, thing.values[name])
+        bare = words.get("color", "")
+        colour = bare + self.grammar.say(rng, "ending") * (bare[-1:] not in ("", "a"))
+        if bare and rng.random() < 0.03:
+            wrong = self._word(rng, "color", rng.choice(list(self.domain.attributes["color"].values)))
+            colour = f"{wrong}e {self.grammar.say(rng, 'repair')} {colour}"
+        rule = "piece" if "shape" in words else "shapeless"
+        return self.grammar.say(rng, rule, colour=colour, bare=bare, shape=words.get("shape", ""))
+
+    def _say(self, rng: Random, rule: str, sides: Sequence[str], slip: bool = False) -> str:
+        """A rule about one side, or about a horizontal and a vertical one."""
+        slots: dict[str, str] = {}
+        for slot, side in (("way", sides[0]), ("side", sides[0]), ("vertical", sides[-1])):
+            slots[slot], slots[f"{slot}_"] = WAYS[side]
+            if slip and rng.random() < 0.02:
+                wrong = WAYS[OPPOSITE[side]][0]
+                slots[slot] = f"{wrong} {self.grammar.say(rng, 'repair')} {slots[slot]}"
+        return self.grammar.say(rng, rule, **slots)
+
+    def _word(self, rng: Random, name: str, value: str) -> str:
+        synonyms = self.domain.attributes[name].values[value]
+        # The colours' own names are English, but a shape's is the letter that it looks like.
+        return mostly_first(rng, synonyms if name == "color" else (value, *synonyms))
+
+
+def mirror(rng: Random, example: Example) -> Example:
+    """The board flipped along either axis, both or neither, with the words to match."""
+    words, positions = example.words, example.scene.positions.copy()
+    for axis, swaps in enumerate(MIRRORS):
+        if rng.random() < 0.5 and not any(map(COUNTED.fullmatch, words)):
+            positions[:, axis] = 1 - positions[:, axis]
+            words = [_swap(word, swaps) for word in words]
+    return replace(example, words=words, scene=replace(example.scene, positions=positions))
+
+
+def _swap(word: str, swaps: dict[str, str]) -> str:
+    stem = next((stem for stem in swaps if word.startswith(stem) and len(word) <= len(stem) + 2), None)
+    return swaps[stem] + word[len(stem) :] if stem else word

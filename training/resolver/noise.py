@@ -1,0 +1,37 @@
+"""What happens to words between a speaker's intent and a recogniser's output."""
+
+from collections.abc import Sequence
+from random import Random
+
+from training.wording import mistype
+
+
+def idle_words(rng: Random, by_frequency: Sequence[str], most: int) -> str:
+    """One to `most` words that mean nothing here, the frequent ones far more often."""
+    ranks = (int(len(by_frequency) ** rng.random()) - 1 for _ in range(rng.randint(1, most)))
+    return " ".join(by_frequency[rank] for rank in ranks)
+
+
+def stumble(rng: Random, words: Sequence[str], fillers: Sequence[str], rate: float) -> list[str]:
+    """`words` with fillers, repeats and words broken off, each at about `rate`."""
+    spoken = []
+    for at, word in enumerate(words):
+        if rng.random() < 2 * rate:
+            repeat = words[at : at + rng.choice((1, 1, 2))]
+            spoken += rng.choice([*[rng.choice(fillers).split()] * 4, repeat, repeat, [word[:2]]])
+        spoken.append(word)
+    return spoken
+
+
+def recognise(rng: Random, words: Sequence[str], intruders: Sequence[str]) -> tuple[list[str], list[float]]:
+    """Words with confidences. Some are garbled or were never said, and those tend to get less."""
+    heard = []
+    doubt = rng.random()
+    for word in words:
+        if rng.random() < 0.1 * doubt:
+            heard.append((rng.choice(intruders), 0.6 * rng.random() ** 2))
+        if rng.random() < 0.06 * doubt:
+            heard.append((mistype(rng, word), rng.uniform(0.3, 1)))
+        else:
+            heard.append((word, 1 - 0.8 * doubt * rng.random() ** 2))
+    return [word for word, _ in heard], [confidence for _, confidence in heard]
