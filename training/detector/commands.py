@@ -59,7 +59,8 @@ def train(
     synthetic = [example for folder in rendered or [] for example in read_examples(folder, domain)]
     if not real and not synthetic:
         raise SetupError("there are no images to train on: give --rendered, --data or both")
-    plan = Plan(minutes, steps, seed, learning_rate, 0.05, options.checkpoint_for(out), resume)
+    checkpoint = options.checkpoint_for(out)
+    plan = Plan(minutes, steps, seed, learning_rate, weight_decay=0.05, checkpoint=checkpoint, resume=resume)
     bundle = train_detector(out, domain, synthetic, real, plan, start, bfloat16)
     echo(f"wrote {bundle.folder}")
 
