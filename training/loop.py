@@ -4,7 +4,8 @@ import random
 import shlex
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,9 +43,19 @@ class Plan:
         return steps / self.steps if self.steps else seconds / max(60 * self.minutes, 1e-9)
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Saturated gates make numbers so small that they slow a CPU several times over."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_without_denormals()
 def fit(network: nn.Module, objective: Objective, plan: Plan, label: str = "training") -> TrainingRun:
     """Train `network` on DEVICE, and leave it on the CPU for export. Seed torch before building it."""
-    torch.set_flush_denormal(True)  # saturated gates would otherwise slow a CPU several times over
     network.to(DEVICE).train()
     optimisers = _optimisers(network, plan)
     step, seconds = _restore(network, optimisers, plan) if plan.resume else (0, 0.0)

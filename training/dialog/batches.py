@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,6 +17,12 @@ from training.dialog.generator import Turn
 from training.loop import DEVICE
 
 IGNORED = -100
+
+
+class EncodedTurn(NamedTuple):
+    tokens: list[int]
+    answer: int
+    stored: bool
 
 
 @dataclass(frozen=True)
@@ -46,23 +53,22 @@ def _tensor(values: object, dtype: type = np.int64) -> Tensor:
 
 
 def make_batch(
-    sentences: Sequence[Sequence[Sequence[int]]],
+    dialogs: Sequence[Sequence[EncodedTurn]],
     scenes: Sequence[Sequence[Floats]],
-    answers: Sequence[Sequence[int]],
-    stored: Sequence[Sequence[bool]],
     grounding: Grounding | None = None,
 ) -> Batch:
-    """Each argument is by dialog, then by turn, and the dialogs are equally long."""
-    tokens = _tensor(pad_words([sentence for dialog in sentences for sentence in dialog]))
-    padded = _tensor(pad_objects([scene for dialog in scenes for scene in dialog]), np.float32)
-    by_dialog = (len(sentences), -1)
-    return Batch(
-        tokens.unflatten(0, by_dialog),
-        padded.unflatten(0, by_dialog),
-        _tensor(answers),
-        _tensor(stored, bool),
-        grounding,
+    """The dialogs are equally long. Each has one scene, or one for each turn."""
+    sentences, answers, stored = zip(*(turn for dialog in dialogs for turn in dialog), strict=True)
+    tokens, padded, right, kept = (
+        field.unflatten(0, (len(dialogs), -1))
+        for field in (
+            _tensor(pad_words(sentences)),
+            _tensor(pad_objects([scene for dialog in scenes for scene in dialog]), np.float32),
+            _tensor(answers),
+            _tensor(stored, bool),
+        )
     )
+    return Batch(tokens, padded, right, kept, grounding)
 
 
 def generated_batch(
@@ -78,15 +84,13 @@ def generated_batch(
                 scene[0] = turn.present >> np.arange(len(turn.objects)) & 1
         scenes.append([encoded[id(turn.objects)] for turn in dialog])
     index = {answer: position for position, answer in reversed(list(enumerate(answers)))}
+
+    def encode(turn: Turn) -> EncodedTurn:
+        tokens = vocabulary.encode(split_words(turn.text), turn.is_caption)
+        return EncodedTurn(tokens, index.get(turn.outcome.answer, IGNORED), not turn.outcome.declined)
+
     return make_batch(
-        [
-            [vocabulary.encode(split_words(turn.text), turn.is_caption) for turn in dialog]
-            for dialog in dialogs
-        ],
-        scenes,
-        [[index.get(turn.outcome.answer, IGNORED) for turn in dialog] for dialog in dialogs],
-        [[not turn.outcome.declined for turn in dialog] for dialog in dialogs],
-        _grounding(dialogs, domain, slots),
+        [list(map(encode, dialog)) for dialog in dialogs], scenes, _grounding(dialogs, domain, slots)
     )
 
 

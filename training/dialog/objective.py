@@ -37,7 +37,8 @@ def unroll(network: CamMac, batch: Batch, guided: float = 0.0) -> tuple[list[Tra
 
 
 def _where(dialogs: Tensor, these: Tensor, others: Tensor) -> Tensor:
-    return torch.where(dialogs.view(-1, *[1] * (these.dim() - 1)), these, others)
+    # On a CPU, lerp is several times faster than a broadcast torch.where.
+    return others.lerp(these, dialogs.view(-1, *[1] * (these.dim() - 1)).to(these.dtype))
 
 
 def _understand(network: CamMac, tokens: Tensor) -> Tensor:
@@ -53,7 +54,7 @@ def losses(network: CamMac, batch: Batch, guided: float = 0.0) -> dict[str, Tens
     traces, states = unroll(network, batch, guided)
     answers = _by_turn(trace.log_probabilities for trace in traces)
     # A count that is far off has a huge loss, which says nothing that the grounding losses do not.
-    surprise = _mean_loss(F.nll_loss, answers.clamp(min=-20), batch.answers)
+    surprise = _cross_entropy(answers.clamp(min=-20), batch.answers)
     right = (answers.argmax(-1) == batch.answers)[batch.answers != IGNORED].float().mean()
     figures = {"answer": surprise}
     if batch.grounding and network.settings.grounded:
@@ -65,10 +66,9 @@ def _by_turn(tensors: Iterable[Tensor]) -> Tensor:
     return torch.stack(list(tensors), 1)
 
 
-def _mean_loss(loss: object, outputs: Tensor, targets: Tensor) -> Tensor:
-    assert callable(loss)
-    total: Tensor = loss(outputs.flatten(0, 1), targets.flatten(), reduction="sum")
-    return total / targets.numel()
+def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """Per turn, counting those that have no target: a rare target does not get a louder loss."""
+    return F.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="sum") / targets.numel()
 
 
 def _grounding_losses(
@@ -85,8 +85,8 @@ def _grounding_losses(
 
     words = (
         binary((reading.description_logits for reading in readings), truth.descriptions, about_scene)
-        + _mean_loss(F.cross_entropy, _by_turn(c.attribute_logits for c in conclusions), truth.attributes)
-        + _mean_loss(F.cross_entropy, _by_turn(c.number_logits for c in conclusions), truth.numbers)
+        + _cross_entropy(_by_turn(c.attribute_logits for c in conclusions), truth.attributes)
+        + _cross_entropy(_by_turn(c.number_logits for c in conclusions), truth.numbers)
     )
     candidates = binary((r.candidate_logits for r in readings), truth.candidates, about_scene * present)
     choices = binary((r.choice_logits for r in readings), truth.chosen, truth.candidates)

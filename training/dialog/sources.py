@@ -1,16 +1,22 @@
 """Where training batches come from."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from random import Random
 
+import numpy as np
+
+from models.detector.image import MAX_PIXELS
 from models.dialog.encoding import encode_scene
-from models.dialog.settings import MAX_OBJECTS, Settings
+from models.dialog.perception import GridEyes
+from models.dialog.settings import DECLINES, MAX_OBJECTS, Settings
 from models.dialog.vocabulary import UNKNOWN, Vocabulary
 from models.domain import Domain
+from models.scene import Scene
 from models.text import split_words
-from training.dialog.batches import IGNORED, Batch, generated_batch, make_batch
+from training.dialog.batches import IGNORED, Batch, EncodedTurn, generated_batch, make_batch
 from training.dialog.corpora import Dialog, with_history
 from training.dialog.generator import Generator
 
@@ -40,40 +46,57 @@ class Generated:
         return generated_batch(dialogs, domain, self.vocabulary, self.settings.answers(domain))
 
 
+@dataclass
 class Recorded:
     """Dialogs with answers only, and nothing on the objects behind them."""
 
-    def __init__(
-        self, dialogs: Sequence[Dialog], domain: Domain, settings: Settings, vocabulary: Vocabulary
-    ) -> None:
-        self.dialogs, self.settings, self.vocabulary = dialogs, settings, vocabulary
-        self.answers = settings.answers(domain)
+    dialogs: Sequence[Dialog]
+    answers: Sequence[str]
+    settings: Settings
+    vocabulary: Vocabulary
+    scene_of: Callable[[Dialog], Scene]
 
     def batch(self, rng: Random, size: int) -> Batch:
         dialogs = rng.choices(self.dialogs, k=size)
         turns = [self._turns(rng, dialog) for dialog in dialogs]
         longest = max(map(len, turns))
-        padded = [dialog + [([UNKNOWN], IGNORED, False)] * (longest - len(dialog)) for dialog in turns]
-        sentences, answers, stored = (
-            [[turn[part] for turn in dialog] for dialog in padded] for part in range(3)
-        )
-        return make_batch(sentences, [[encode_scene(dialog.scene)] for dialog in dialogs], answers, stored)  # type: ignore[arg-type]
+        padded = [
+            dialog + [EncodedTurn([UNKNOWN], IGNORED, False)] * (longest - len(dialog)) for dialog in turns
+        ]
+        return make_batch(padded, [[encode_scene(self.scene_of(dialog))] for dialog in dialogs])
 
-    def _turns(self, rng: Random, dialog: Dialog) -> list[tuple[list[int], int, bool]]:
+    def _turns(self, rng: Random, dialog: Dialog) -> list[EncodedTurn]:
         texts = [question.text for question in dialog.questions]
         answers = [question.answer or "out_of_domain" for question in dialog.questions]
         if dialog.caption:
             texts, answers = [dialog.caption, *texts], ["", *answers]
+        if self.settings.concatenate_history:
+            texts = list(with_history(texts, answers))
         turns = []
-        for text, answer in zip(
-            with_history(texts, answers) if self.settings.concatenate_history else texts, answers, strict=True
-        ):
+        for text, answer in zip(texts, answers, strict=True):
             mark, *words = self.vocabulary.encode(split_words(text), caption=not answer)
             tokens = [mark, *(UNKNOWN if rng.random() < WORD_DROPOUT else word for word in words)]
             turns.append(
-                (tokens, self.answers.index(answer) if answer else IGNORED, answer != "out_of_domain")
+                EncodedTurn(tokens, self.answers.index(answer) if answer else IGNORED, answer not in DECLINES)
             )
         return turns
+
+
+@dataclass
+class CachedGrids:
+    """Each image's ResNet grid, made once and kept on disk: all of CLEVR's come to 28 GB."""
+
+    eyes: GridEyes
+    folder: Path
+
+    def __call__(self, dialog: Dialog) -> Scene:
+        assert dialog.image is not None
+        path = self.folder / f"{dialog.image.stem}.npy"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            grid = self.eyes.perceive(dialog.image.read_bytes(), MAX_PIXELS).grid
+            np.save(path, np.asarray(grid, np.float16))
+        return replace(dialog.scene, grid=np.load(path).astype(np.float32))
 
 
 def recorded_words(dialogs: Sequence[Dialog]) -> list[str]:

@@ -1,7 +1,8 @@
 """Training CAM-MAC and writing its bundle."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from random import Random
 
@@ -15,6 +16,7 @@ from models.dialog.runner import GRAPH, INPUTS, OUTPUTS, VOCABULARY
 from models.dialog.settings import MAX_OBJECTS, MAX_WORDS, Settings
 from models.dialog.vocabulary import FIRST_WORD, PADDING, Vocabulary
 from models.domain import Domain
+from models.scene import Scene
 from training.dialog.corpora import Dialog
 from training.dialog.lexicon import build_vocabulary, generated_words
 from training.dialog.objective import losses
@@ -30,6 +32,24 @@ PRESETS = {
 }
 
 
+def _row(cq: bool, caa: bool, mtm: bool) -> Settings:
+    return PLAIN.model_copy(
+        update={"concatenate_history": cq, "context_attention": caa, "multi_turn_memory": mtm}
+    )
+
+
+TABLE_1 = {
+    "MAC": (_row(False, False, False), 65.9),
+    "CAA": (_row(False, True, False), 89.43),
+    "CAA + MTM": (_row(False, True, True), 97.98),
+    "CQ": (_row(True, False, False), 98.08),
+    "CQ + CAA + MTM": (_row(True, True, True), 98.16),
+    "CQ + CAA": (_row(True, True, False), 98.25),
+    "Deixis": (PRESETS["deixis"], None),
+}
+"""Each row's switches, and the accuracy that the paper reports for it."""
+
+
 @dataclass
 class Recipe:
     name: str
@@ -41,9 +61,10 @@ class Recipe:
     start_from: Bundle | None = None
     files: Mapping[str, bytes] = field(default_factory=dict)
     """Further files for the bundle."""
+    scene_of: Callable[[Dialog], Scene] = attrgetter("scene")
 
 
-def train(recipe: Recipe, plan: Plan, out: Path) -> Bundle:
+def train_bundle(recipe: Recipe, plan: Plan, out: Path) -> Bundle:
     domain, settings = recipe.domain, _with_recorded_answers(recipe)
     words = (generated_words(domain) if recipe.generate else []) + recorded_words(recipe.recorded)
     earlier = Vocabulary.load(recipe.start_from.read(VOCABULARY)) if recipe.start_from else None
@@ -58,7 +79,9 @@ def train(recipe: Recipe, plan: Plan, out: Path) -> Bundle:
         [Generated(domain, settings, vocabulary)] * 3 if recipe.generate else []
     )
     if recipe.recorded:
-        sources.append(Recorded(recipe.recorded, domain, settings, vocabulary))
+        sources.append(
+            Recorded(recipe.recorded, settings.answers(domain), settings, vocabulary, recipe.scene_of)
+        )
 
     def objective(rng: Random, progress: float) -> dict[str, Tensor]:
         guided = 0.5 if recipe.start_from else max(1 - progress, 0.5)

@@ -1,0 +1,151 @@
+"""What the shipped model makes of conversations about one known scene."""
+
+import pytest
+
+from models.errors import InputError
+from models.scene import read_scene
+
+TABLE = [
+    {"id": "a", "x": 0.1, "y": 0.5, "size": "large", "color": "red", "material": "metal", "shape": "cube"},
+    {
+        "id": "b",
+        "x": 0.3,
+        "y": 0.9,
+        "size": "small",
+        "color": "blue",
+        "material": "rubber",
+        "shape": "sphere",
+    },
+    {"id": "c", "x": 0.5, "y": 0.2, "size": "small", "color": "green", "material": "metal", "shape": "cube"},
+    {
+        "id": "d",
+        "x": 0.8,
+        "y": 0.7,
+        "size": "large",
+        "color": "gray",
+        "material": "rubber",
+        "shape": "cylinder",
+    },
+]
+
+
+class Conversation:
+    def __init__(self, model, objects=TABLE, caption=None):
+        self.model, self.state = model, model.start(self.scene(model, objects))
+        if caption:
+            ((self.state, _),) = model.step([self.state], [model.read(caption, caption=True)])
+
+    @staticmethod
+    def scene(model, objects):
+        return read_scene({"objects": objects}, model.domain, model.max_objects)
+
+    def show(self, objects):
+        self.state = self.model.change_scene(self.state, self.scene(self.model, objects))
+
+    def ask(self, question):
+        ((state, self.last),) = self.model.step([self.state], [self.model.read(question)])
+        if self.last.declined:
+            return self.last.declined.code
+        self.state = state
+        return self.last.answer
+
+
+def changed(name, **fields):
+    return [thing | fields if thing["id"] == name else thing for thing in TABLE]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        {"What colour's the ball?": "blue", "is it shiny": "no", "what's behind it?": "cylinder"},
+        {"What size is the red cube?": "large", "And material?": "metal", "and the ball?": "rubber"},
+        {"how many cubes are there": "2", "how many of those are red": "1", "how big is it": "large"},
+        {"How many things are left of the cylinder?": "3", "And to its right?": "0"},
+        {"is the leftmost thing a cube or a ball": "cube", "How many other things share its material?": "1"},
+        {"what shape is the thing nearest the camera": "sphere", "How many other things are there?": "3"},
+        {"If there is a thing left of the red cube, what is its color?": "none"},
+        {"could you tell me the colr of the cylindr please": "gray"},
+        {
+            "how many small shiny cubes": "1",
+            "are there any yellow things": "no",
+            "what about blue ones": "yes",
+        },
+        {"what are the cubes made of": "metal", "are they the same size": "no"},
+        {"what is the cube made of": "metal"},
+        {"what colour is the cube": "ambiguous"},
+        {"what colour is it": "no_referent"},
+        {"how big is the yellow ball": "no_referent"},
+        {"what is the capital of France": "out_of_domain", "Welche Farbe hat die Kugel?": "out_of_domain"},
+        {
+            "what colour is the ball": "blue",
+            "who won the world cup": "out_of_domain",
+            "how big is it": "small",
+        },
+    ],
+    ids=lambda script: next(iter(script)),
+)
+def test_script(model, script):
+    conversation = Conversation(model)
+    assert {question: conversation.ask(question) for question in script} == script
+
+
+def test_a_caption_says_which_cube_is_meant(model):
+    conversation = Conversation(model, caption="There is a cube to the right of a blue thing.")
+    assert conversation.ask("How many large things are there?") == "2"
+    assert conversation.ask("What color is the earlier cube?") == "green"
+    weights = conversation.last.history_attention
+    assert (conversation.last.objects, len(weights), max(weights)) == (["c"], 2, weights[0])
+
+
+@pytest.mark.parametrize(
+    ("question", "objects"),
+    [
+        ("how many cubes are there", ["a", "c"]),
+        ("is there anything behind the cylinder", ["a", "c"]),
+        ("is the ball left of the cylinder", ["b"]),
+        ("is the ball red", ["b"]),
+        ("how many yellow things are there", []),
+    ],
+)
+def test_the_objects_behind_an_answer(model, question, objects):
+    conversation = Conversation(model)
+    conversation.ask(question)
+    assert conversation.last.objects == objects
+
+
+def test_level_objects_are_not_left_of_each_other(model):
+    conversation = Conversation(model, changed("b", x=0.1))
+    assert conversation.ask("how many things are left of the ball") == "0"
+    assert conversation.ask("how many things are right of the ball") == "2"
+
+
+def test_an_unsure_attribute_gives_an_unsure_answer(model):
+    conversation = Conversation(model, changed("b", color={"red": 0.7, "brown": 0.3}))
+    assert conversation.ask("what colour is the ball") == "red"
+    assert conversation.last.confidence == pytest.approx(0.7, abs=0.12)
+    assert conversation.last.alternatives[0][0] == "brown"
+
+
+def test_it_survives_moving_leaving_and_returning(model):
+    conversation = Conversation(model)
+    conversation.ask("what colour is the ball")
+    conversation.show(changed("b", x=0.95)[::-1])
+    assert conversation.ask("how many things are left of it") == "3"
+    conversation.show([thing for thing in TABLE if thing["id"] != "b"])
+    assert conversation.ask("how big is it") == "no_referent"
+    conversation.show(TABLE)
+    assert (conversation.ask("how big is it"), conversation.last.objects) == ("small", ["b"])
+
+
+def test_unknown_words_are_reported_and_real_ones_are_not_taken_for_typos(model):
+    assert model.read("what colour is the giraffe by the wall, or the cubbe").unknown_words == [
+        "giraffe",
+        "wall",
+    ]
+
+
+@pytest.mark.parametrize(("text", "code"), [(" ?! ", "empty_question"), ("red " * 65, "too_many_words")])
+def test_bad_questions(model, text, code):
+    with pytest.raises(InputError) as refusal:
+        model.read(text)
+    assert refusal.value.code == code

@@ -1,0 +1,132 @@
+"""The generator's answers, against a second reading of the scene that shares no code with it."""
+
+import math
+from collections import Counter
+from random import Random
+
+import pytest
+
+from models.dialog.settings import DECLINES, MAX_WORDS
+from models.domain import Domain
+from models.text import split_words
+from training.dialog.generator import CAPTIONS, FOLLOW_UPS, QUESTIONS, Generator
+
+AXES = {"left": ("x", -1), "right": ("x", 1), "front": ("y", 1), "behind": ("y", -1)}
+
+
+@pytest.fixture(scope="module", params=["clevr", "examples/kitchen/kitchen.toml"])
+def sample(request):
+    domain, rng = Domain.load(request.param), Random(0)
+    generator = Generator(domain)
+    return domain, [generator.dialog(rng, rng.randint(1, 16), 11) for _ in range(400)]
+
+
+def along(direction, thing):
+    axis, sign = AXES[direction]
+    return round(sign * thing[axis], 6)
+
+
+def read(selection, domain, scene, earlier):
+    """The objects that a selection means, or None where that takes the dialog so far."""
+    link = selection.link
+    if selection.scope != "scene" or (
+        link and link.relation not in (*AXES, "same", "different", "among", "apart")
+    ):
+        return None
+    if link and (earlier[link.to] is None or len(earlier[link.to]) != 1) and link.relation != "among":
+        return None
+    anchors = earlier[link.to] if link else []
+    if anchors is None or selection.order in ("recent", "central"):
+        return None
+
+    def has(thing, column):
+        attribute, value = domain.values[column]
+        return thing[attribute] == value
+
+    def related(thing):
+        if link.relation in ("among", "apart"):
+            return (thing in anchors) == (link.relation == "among")
+        if link.relation in AXES:
+            return along(link.relation, thing) > along(link.relation, anchors[0])
+        return thing != anchors[0] and (thing[link.detail] == anchors[0][link.detail]) == (
+            link.relation == "same"
+        )
+
+    found = [
+        thing
+        for thing in scene
+        if (any if selection.either else all)(has(thing, column) for column in selection.stated)
+        and not any(has(thing, column) for column in selection.denied)
+        and (not selection.half or along(selection.half, thing) > along(selection.half, {"x": 0.5, "y": 0.5}))
+        and (not link or related(thing))
+    ]
+    if selection.order in ("familiar", "familiar_one"):
+        return found if len(found) < 2 else None
+    if selection.order is None:
+        return found
+
+    def merit(thing):
+        if selection.order in AXES:
+            return along(selection.order, thing)
+        distance = round(math.hypot(thing["x"] - anchors[0]["x"], thing["y"] - anchors[0]["y"]), 6)
+        return distance if selection.order == "farthest" else -distance
+
+    return [thing for thing in found if sum(merit(other) > merit(thing) for other in found) == selection.rank]
+
+
+def test_answers_match_an_independent_reading(sample):
+    domain, dialogs = sample
+    checked = Counter()
+    for turn in (turn for dialog in dialogs for turn in dialog):
+        meaning, found = turn.meaning, []
+        if meaning.operation not in ("count", "exist", "value", "verify"):
+            continue
+        for selection in meaning.selections:
+            found.append(read(selection, domain, turn.scene, found) if selection else [])
+        singular = [
+            things for part, things in zip(meaning.selections, found, strict=True) if part and part.singular
+        ]
+        _, subject, result = found
+        if [] in singular or (meaning.subject and subject == []):
+            expected = "no_referent"
+        elif None in found or any(len(things) > 1 for things in singular):
+            continue
+        elif meaning.operation == "count":
+            expected = str(len(result))
+        elif meaning.operation == "value":
+            values = {thing[meaning.attribute] for thing in result} or {"none"}
+            expected = values.pop() if len(values) == 1 else "ambiguous"
+        else:
+            holds = result if meaning.operation == "exist" else all(thing in result for thing in subject)
+            expected = "yes" if holds else "no"
+        assert turn.outcome.answer == expected, turn.text
+        checked[meaning.operation] += 1
+    assert min(checked.values()) > 50 and len(checked) == 4
+
+
+def test_it_is_the_object_whose_value_was_just_given(sample):
+    _, dialogs = sample
+    checked = 0
+    for dialog in dialogs:
+        for before, turn in zip(dialog, dialog[1:], strict=False):
+            told = before.meaning.operation == "value" and not before.outcome.declined
+            if told and turn.kind == "another_attribute" and turn.scene == before.scene:
+                attribute, asked = before.meaning.attribute, turn.meaning.attribute
+                possible = {thing[asked] for thing in turn.scene if thing[attribute] == before.outcome.answer}
+                if possible and not turn.outcome.declined and asked:
+                    assert turn.outcome.answer in possible
+                    checked += 1
+    assert checked > 30
+
+
+def test_every_kind_of_turn_occurs_and_fits_the_limits(sample):
+    _, dialogs = sample
+    turns = [turn for dialog in dialogs for turn in dialog]
+    assert {turn.kind for turn in turns} == {move.__name__ for move in (*CAPTIONS, *QUESTIONS, *FOLLOW_UPS)}
+    assert {turn.outcome.answer for turn in turns} >= set(DECLINES)
+    assert all(1 <= len(split_words(turn.text)) <= MAX_WORDS for turn in turns)
+
+
+def test_a_seed_fixes_the_dialog(clevr):
+    first, second = (Generator(clevr).dialog(Random(7), 6, 11) for _ in range(2))
+    assert first == second

@@ -1,0 +1,44 @@
+"""The `deixis-train` command."""
+
+import sys
+
+import typer
+
+from models.errors import InputError, SetupError
+
+HELP = """Train, export and score Deixis's models.
+
+\b
+Examples:
+  deixis-train dialog --domain kitchen.toml --out bundles/kitchen
+  deixis-train resolver --domain kitchen.toml --out bundles/kitchen-en
+  deixis-train evaluate dialog bundles/kitchen
+"""
+
+
+def build_app() -> typer.Typer:
+    from training.detector import commands as detector
+    from training.dialog import commands as dialog
+    from training.resolver import commands as resolver
+
+    app = typer.Typer(help=HELP, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    evaluate = typer.Typer(help="Score an exported bundle through the code that serves it.")
+    for name, commands in {"dialog": dialog, "detector": detector, "resolver": resolver}.items():
+        app.command(name)(commands.train)
+        evaluate.command(name)(commands.evaluate)
+    app.command()(detector.render)
+    app.command()(dialog.ablation)
+    app.add_typer(evaluate, name="evaluate")
+    return app
+
+
+def main() -> None:
+    try:
+        sys.exit(build_app()(prog_name="deixis-train", standalone_mode=False))
+    except ModuleNotFoundError as error:
+        sys.exit(f"deixis-train: {error.name} is missing; install Deixis with its `train` extra")
+    except (SetupError, InputError, OSError) as error:
+        sys.exit(f"deixis-train: {error}")
+    except typer.TyperException as error:
+        print(f"deixis-train: {error.format_message()} (see --help)", file=sys.stderr)
+        sys.exit(error.exit_code)

@@ -1,0 +1,128 @@
+"""Scoring a dialog bundle through the code that serves it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+from models.detector.image import MAX_PIXELS
+from models.dialog.runner import Answer, DialogModel, DialogState
+from models.domain import Domain
+from models.errors import InputError
+from models.scene import Scene, encode_objects
+from training.dialog.corpora import Dialog, Question, from_generated, with_history
+from training.dialog.generator import Generator
+from training.metrics import calibration_error
+
+BATCH = 32
+HELD_OUT_SEED = "held out"  # training seeds its batches with "SEED/STEP"
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    dialog: Dialog
+    turn: int
+    question: Question
+    answer: Answer
+
+    @property
+    def given(self) -> str | None:
+        return None if self.answer.declined else self.answer.answer
+
+    @property
+    def right(self) -> bool:
+        return self.given == self.question.answer
+
+
+def ask_all(model: DialogModel, dialogs: Sequence[Dialog], true_history: bool = False) -> list[Result]:
+    """`true_history` matters only to a CQ bundle, whose history otherwise holds its own answers."""
+    batches = (dialogs[start : start + BATCH] for start in range(0, len(dialogs), BATCH))
+    return [result for batch in batches for result in _ask(model, batch, true_history)]
+
+
+def _ask(model: DialogModel, dialogs: Sequence[Dialog], true_history: bool) -> list[Result]:
+    states = [_opened(model, dialog) for dialog in dialogs]
+    results: list[list[Result]] = [[] for _ in dialogs]
+    for turn in range(max(len(dialog.questions) for dialog in dialogs)):
+        rows = [row for row, dialog in enumerate(dialogs) if turn < len(dialog.questions)]
+        utterances = []
+        for row in rows:
+            question = dialogs[row].questions[turn]
+            if question.new_scene:
+                states[row] = model.change_scene(states[row], question.new_scene)
+            text = question.text
+            if model.settings.concatenate_history:
+                text = _with_history(dialogs[row], results[row], text, true_history)
+            utterances.append(model.read(text))
+        for row, (state, answer) in zip(
+            rows, model.step([states[row] for row in rows], utterances), strict=True
+        ):
+            states[row] = states[row] if answer.declined else state
+            results[row].append(Result(dialogs[row], turn + 1, dialogs[row].questions[turn], answer))
+    return [result for dialog in results for result in dialog]
+
+
+def _opened(model: DialogModel, dialog: Dialog) -> DialogState:
+    state = model.start(dialog.scene)
+    return model.step([state], [model.read(dialog.caption, caption=True)])[0][0] if dialog.caption else state
+
+
+def _with_history(dialog: Dialog, earlier: list[Result], text: str, true_history: bool) -> str:
+    texts = [dialog.caption or "", *(result.question.text for result in earlier), text]
+    answers = [
+        (result.question.answer if true_history else result.given) or "out_of_domain" for result in earlier
+    ]
+    *_, last = with_history(texts, ["", *answers, ""])
+    return last
+
+
+def from_pixels(
+    perceive: Callable[[bytes, int], Scene], dialogs: Iterable[Dialog], domain: Domain
+) -> list[Dialog]:
+    """The same dialogs about what is seen in their images. A refused image leaves an empty scene."""
+    scenes: dict[object, Scene] = {}
+    seen = []
+    for dialog in dialogs:
+        assert dialog.image is not None
+        if dialog.image not in scenes:
+            try:
+                scenes[dialog.image] = perceive(dialog.image.read_bytes(), MAX_PIXELS)
+            except InputError:
+                scenes[dialog.image] = encode_objects([], domain)
+        seen.append(replace(dialog, scene=scenes[dialog.image]))
+    return seen
+
+
+def generate(domain: Domain, count: int, turns: int) -> list[Dialog]:
+    generator, rng = Generator(domain), Random(HELD_OUT_SEED)
+    return [from_generated(generator.dialog(rng, rng.randint(1, 16), turns), domain) for _ in range(count)]
+
+
+def share(flags: Iterable[object]) -> float:
+    counted = [bool(flag) for flag in flags]
+    return sum(counted) / len(counted) if counted else float("nan")
+
+
+def summarise(results: Sequence[Result]) -> dict[str, float]:
+    """Figures that apply to these questions. A decline is wrong unless a decline is the right answer."""
+    answered = [result for result in results if not result.answer.declined]
+    figures = {
+        "accuracy": share(result.right for result in results),
+        "answerable declined": share(r.answer.declined for r in results if r.question.answer is not None),
+        "unanswerable declined": share(r.answer.declined for r in results if r.question.answer is None),
+        "attention on the dependence": share(
+            _peak(r) == r.question.source for r in results if r.question.source is not None
+        ),
+    }
+    if answered:
+        figures["calibration error"] = calibration_error(
+            [r.answer.confidence for r in answered], [r.right for r in answered]
+        )
+    if (last := max(result.turn for result in results)) >= 30:
+        figures["first ten turns"] = share(r.right for r in results if r.turn <= 10)
+        figures["last ten turns"] = share(r.right for r in results if r.turn > last - 10)
+    return {name: figure for name, figure in figures.items() if figure == figure}
+
+
+def _peak(result: Result) -> int:
+    weights = result.answer.history_attention
+    return weights.index(max(weights))
