@@ -1,1 +1,31 @@
 """Wire schemas, clients and recogniser adapters."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from deixis.blocking import Client, Dialog, Stream
+    from deixis.client import AsyncClient, AsyncDialog
+    from deixis.errors import DeixisError, RefusedError, UnreachableError
+    from deixis.stream import AsyncStream
+
+__all__ = [
+    "AsyncClient",
+    "AsyncDialog",
+    "AsyncStream",
+    "Client",
+    "DeixisError",
+    "Dialog",
+    "RefusedError",
+    "Stream",
+    "UnreachableError",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use: the server needs only the schemas, and starts faster without httpx."""
+    if name in __all__:
+        for home in ("errors", "stream", "client", "blocking"):
+            if found := getattr(import_module(f"deixis.{home}"), name, None):
+                return found
+    raise AttributeError(f"module 'deixis' has no attribute {name!r}")

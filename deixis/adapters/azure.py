@@ -1,0 +1,36 @@
+"""Azure Speech: the `recognizing` and `recognized` events, their results, or a result's JSON."""
+
+from collections.abc import Iterator
+
+from deixis.adapters.base import Adapter, Message, Words
+from deixis.schemas import Event
+
+
+class Alternative(Message):
+    lexical: str = ""
+    confidence: float | None = None
+
+
+class Phrase(Message):
+    """An interim has only `Text`, and a final has a `RecognitionStatus`."""
+
+    text: str | None = None
+    recognition_status: str | int | None = None
+    display_text: str = ""
+    n_best: list[Alternative] | None = None
+
+    def heard(self) -> Words:
+        if self.n_best:  # the lexical form has "two" where the display form has "2"
+            return [(self.n_best[0].lexical, self.n_best[0].confidence or None)]
+        return [(self.text or self.display_text, None)]
+
+
+class Azure(Adapter):
+    """A final ends the utterance. One without text, such as `NoMatch`, takes the interim words back."""
+
+    def _translate(self, message: object) -> Iterator[Event]:
+        result = getattr(message, "result", message)
+        phrase = Phrase.read(getattr(result, "json", result) or "{}")
+        final = phrase.recognition_status is not None
+        if final or phrase.text is not None:
+            yield from self._phrase(phrase.heard(), final)

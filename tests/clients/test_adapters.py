@@ -1,0 +1,221 @@
+"""Each vendor's messages, shaped as its documentation shows them, through a real server."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from deixis.adapters import AWS, AssemblyAI, Azure, Deepgram, Google, Vosk
+from deixis.schemas import End
+from tests.service.talk import TABLE, assert_same_scores, fresh_scores
+
+
+def scored(text, word_key, confidence_key="confidence"):
+    """ "red@0.5 cube" as a vendor's list of words."""
+    pairs = (word.partition("@")[::2] for word in text.split())
+    return [{word_key: word} | ({confidence_key: float(p)} if p else {}) for word, p in pairs]
+
+
+def plain(text):
+    return " ".join(entry["word"] for entry in scored(text, "word"))
+
+
+def google_result(text, final=False, **fields):
+    return {"alternatives": [{"transcript": text, **fields}], **({"isFinal": True} if final else {})}
+
+
+def google(text, final=False, **fields):
+    return {"results": [google_result(text, final, **fields)]}
+
+
+def deepgram(text, final=False, pause=None, **fields):
+    alternative = {"transcript": plain(text), "words": scored(text, "word")}
+    flags = {"is_final": final, "speech_final": final if pause is None else pause}
+    return {"type": "Results", "channel": {"alternatives": [alternative]}, **flags, **fields}
+
+
+def utterance_end(time):
+    return {"type": "UtteranceEnd", "channel": [0, 1], "last_word_end": time}
+
+
+def vosk(text, final=False):
+    return json.dumps({"text" if final else "partial": text})
+
+
+def aws(text, final=False, id=None):
+    items = [
+        item | {"Type": "pronunciation" if item["Content"].isalpha() else "punctuation"}
+        for item in scored(text, "Content", "Confidence")
+    ]
+    alternative = {"Transcript": plain(text), "Items": items}
+    result = {"ResultId": id or text, "IsPartial": not final, "Alternatives": [alternative]}
+    return {"Transcript": {"Results": [result]}}
+
+
+def assemblyai(text, final=False, turn=0, **fields):
+    return {"type": "Turn", "turn_order": turn, "end_of_turn": final, "words": scored(text, "text"), **fields}
+
+
+def azure(text, final=False):
+    phrase = {"RecognitionStatus": "Success", "DisplayText": f"{text.title()}."} if final else {"Text": text}
+    return SimpleNamespace(result=SimpleNamespace(json=json.dumps(phrase)))
+
+
+@pytest.fixture
+def check(client, server):
+    """The messages give these finished utterances, and then leave these words standing."""
+
+    def run(adapter, messages, finished, standing=""):
+        with client.stream(TABLE, model="clevr-en") as stream:
+            replies = [stream.send(event) for message in messages for event in adapter.events(message)]
+            replies = [reply for reply in replies if reply.final] + [stream.end()]
+        for reply, text in zip(replies, [*finished, standing], strict=True):
+            assert_same_scores(reply.model_dump(), fresh_scores(server, text))
+
+    return run
+
+
+@pytest.mark.parametrize("second", ["blue ball", "red cube"])
+@pytest.mark.parametrize("adapter", [Google, Deepgram, Vosk, AWS, AssemblyAI, Azure])
+def test_two_commands_in_a_row(check, adapter, second):
+    message = globals()[adapter.__name__.lower()]
+    messages = []
+    for turn, command in enumerate(["red cube", second], 1):
+        tag = {AWS: {"id": str(turn)}, AssemblyAI: {"turn": turn}}.get(adapter, {})
+        messages += [message("green", **tag), message(command, **tag), message(command, True, **tag)]
+    check(adapter(), messages, ["red cube", second])
+    check(adapter(), messages[:-1], ["red cube"], second)
+    check(adapter(auto_end=False), messages, [], f"red cube {second}")
+
+
+def test_google_joins_pieces_and_starts_afresh_after_a_final(check):
+    pieces = [google_result("red cube", True), google_result(" the blue"), google_result(" ball")]
+    messages = [google("red"), {"results": pieces}, {"speechEventType": "SPEECH_ACTIVITY_END"}]
+    check(Google(), messages, ["red cube"], "the blue ball")
+
+
+def test_google_reads_a_confidence_of_zero_as_unset(check):
+    words = scored("red@0.5 cube@0", "word")
+    messages = [
+        google("blue ball", True, confidence=0.0),
+        google("red cube", True, confidence=0.75, words=words),
+        {"results": [{"is_final": True, "alternatives": []}]},
+    ]
+    check(Google(), messages, ["blue ball", "red@0.5 cube@0.75"])
+    check(Google(confidences=False), messages, ["blue ball", "red cube"])
+
+
+def test_deepgram_joins_segments_whose_finals_are_shorter_than_their_interims(check):
+    messages = [
+        {"type": "SpeechStarted", "channel": [0, 1], "timestamp": 0.1},
+        deepgram("the@0.9 big@0.4 red@0.6"),
+        deepgram("the@0.9 red@0.6"),
+        deepgram("the@0.9 big@0.5", True, pause=False),
+        deepgram("red@0.7 cube@0.8"),
+        deepgram("red@0.8 cube@0.9", True, pause=False),
+        deepgram("", True),
+        deepgram("", True),
+        {"type": "Metadata", "channels": 1},
+    ]
+    check(Deepgram(), messages, ["the@0.9 big@0.5 red@0.8 cube@0.9"])
+
+
+def test_deepgram_takes_words_back_on_an_empty_final(check):
+    check(Deepgram(), [deepgram("red"), deepgram("", True)], [])
+
+
+def test_deepgram_ends_on_a_gap_but_not_on_a_stale_one(check):
+    messages = [
+        deepgram("red cube", True, pause=False, start=0),
+        deepgram("blue", start=2),
+        utterance_end(1.2),
+        deepgram("blue", True, pause=False, start=2),
+        utterance_end(1.2),
+        utterance_end(-1),
+        deepgram("ball", True, pause=False, start=3, from_finalize=True),
+    ]
+    check(Deepgram(), messages, ["red cube", "blue ball"])
+
+
+def test_a_final_that_comes_after_the_callers_own_end_is_not_a_new_command():
+    adapter = Deepgram()
+    assert adapter.end() == []
+    adapter.events(deepgram("red"))
+    assert adapter.end() == [End()]
+    assert adapter.events(deepgram("red cube")) == adapter.events(deepgram("red cube", True)) == []
+    assert [event.type for event in adapter.events(deepgram("blue", True))] == ["hypothesis", "end"]
+
+
+def test_vosk_repeats_send_nothing():
+    adapter = Vosk()
+    messages = [
+        vosk(""),
+        vosk("red"),
+        vosk("red"),
+        vosk("red", True),
+        vosk(""),
+        vosk("red", True),
+        vosk("", True),
+    ]
+    assert [len(adapter.events(message)) for message in messages] == [0, 1, 0, 2, 0, 0, 0]
+
+
+def test_vosk_tells_a_command_said_twice_by_its_times(check):
+    first, second = ({"text": "red", "result": [{"word": "red", "start": start}]} for start in (1, 4))
+    check(Vosk(), [first, first, second], ["red", "red"])
+
+
+def test_vosk_drops_unknown_words_and_raw_scores(check):
+    messages = [
+        {"text": "[unk] red cube", "result": scored("[unk]@1 red@0.5 cube@1.000001", "word", "conf")},
+        {"alternatives": [{"confidence": 297.04, "text": " blue ball"}, {"confidence": 290, "text": "bowl"}]},
+        vosk("[unk]", True),
+        {"partial": "green", "partial_result": scored("green@0.5", "word", "conf")},
+    ]
+    check(Vosk(), messages, ["red@0.5 cube", "blue ball"], "green@0.5")
+
+
+def test_aws_drops_punctuation_and_follows_merged_tokens(check):
+    final = aws("Red@0.5 ,@0 cylinder@0.9 .", True, "1")
+    messages = [
+        {"Transcript": {"Results": []}},
+        aws("red sill in der", id="1"),
+        {"TranscriptEvent": final},
+        final,
+    ]
+    check(AWS(), messages, ["red@0.5 cylinder@0.9"])
+    assert [word.word for word in AWS().events(final)[0].words] == ["Red", "cylinder"]
+
+
+def test_aws_reads_the_python_sdks_objects():
+    items = [
+        SimpleNamespace(content=text, item_type=kind) for text, kind in [("a", "x"), (".", "punctuation")]
+    ]
+    result = SimpleNamespace(result_id="1", is_partial=True, alternatives=[SimpleNamespace(items=items)])
+    (event,) = AWS().events(SimpleNamespace(transcript=SimpleNamespace(results=[result])))
+    assert [word.word for word in event.words] == ["a"]
+
+
+def test_assemblyai_reads_words_and_ends_each_turn_once(check):
+    messages = [
+        assemblyai("red@0.5 cube@0.9", True),
+        assemblyai("blue@0.5", turn=1),
+        assemblyai("Red@0.5 cube.@0.9", True, turn_is_formatted=True),
+        assemblyai("blue@0.5 ball@0.8", True, turn=1, transcript="blue"),
+        {"type": "Termination", "audio_duration_seconds": 4},
+        {"type": "Begin", "id": "a new session counts from 0"},
+        assemblyai("green@0.5", transcript=""),
+    ]
+    check(AssemblyAI(), messages, ["red@0.5 cube@0.9", "blue@0.5 ball@0.8"], "green@0.5")
+
+
+def test_azure_reads_detailed_finals_and_no_match(check):
+    best = {"Confidence": 0.75, "Lexical": "red cube two", "Display": "Red cube 2."}
+    messages = [
+        azure("green"),
+        {"RecognitionStatus": "NoMatch"},
+        json.dumps({"RecognitionStatus": "Success", "DisplayText": "Red cube 2.", "NBest": [best]}),
+        {"RecognitionStatus": "InitialSilenceTimeout", "DisplayText": ""},
+        azure("blue").result,
+    ]
+    check(Azure(), messages, ["red@0.75 cube@0.75 two@0.75"], "blue")
