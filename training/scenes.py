@@ -33,7 +33,7 @@ def random_objects(rng: Random, domain: Domain, count: int, ties: bool = False) 
 
 
 def as_seen_unsurely(rng: Random, domain: Domain, objects: Objects, rate: float = 0.15) -> Objects:
-    """`objects` as an unsure but calibrated detector reports them: a value given 0.7 is true 70% of the time."""
+    """`objects` as a calibrated detector reports them: a value given 0.7 is true 70% of the time."""
     seen = [dict(entry) for entry in objects]
     for entry in seen:
         for name, attribute in domain.attributes.items():

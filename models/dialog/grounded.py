@@ -79,7 +79,7 @@ class SetReadUnit(nn.Module):
 
     @staticmethod
     def _described(stated: Tensor, denied: Tensor, layout: Layout, memory: ObjectMemory) -> Tensor:
-        """[B, S, 4, N]: lacks a stated value; lacks two; lacks one that it was not said to have; has a denied one."""
+        """[B, S, 4, N]: lacks a stated value; lacks two; lacks one never said of it; has a denied one."""
         lacking = stated @ (1 - layout.values)
         never_had = stated @ (1 - layout.values.maximum(memory.known))
         return torch.stack([lacking, lacking - 1, never_had, denied @ layout.values], 2).clamp(0, 1)

@@ -93,12 +93,12 @@ class CamMac(nn.Module):
     def forward(
         self, tokens: Tensor, scene: Tensor, history: Tensor, memory: Tensor, objects: Tensor
     ) -> tuple[Tensor, ...]:
-        """The step that is exported: the new state, answers' probabilities, chosen objects, turns' weights."""
+        """The exported step: the new state, answers' probabilities, chosen objects and turns' weights."""
         after, trace = self.reason(self.understand(tokens), self.see(scene), State(history, memory, objects))
         return *after, trace.log_probabilities.exp(), trace.chosen, trace.context.amax((1, 3))
 
     def understand(self, tokens: Tensor) -> Tensor:
-        """[B, L] -> [B, S, D]. Control states depend on the words alone, so all turns' can be made at once."""
+        """[B, L] -> [B, S, D]. Control states depend on the words alone, so training makes all at once."""
         controls: Tensor = self.control(*self.input(tokens), tokens == PADDING)
         return controls
 

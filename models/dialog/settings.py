@@ -18,7 +18,7 @@ LEVEL = 1e-5
 DECLINES = {
     "out_of_domain": "The model cannot answer this. Ask in English about {attributes}, place or number.",
     "no_referent": "Nothing in the scene fits what the question refers to.",
-    "ambiguous": "Several things fit what the question refers to, with different answers. Say which you mean.",
+    "ambiguous": "Several things fit what the question refers to, with different answers. Say which one.",
 }
 WORD_ANSWERS = ("yes", "no", "none", "left", "right", "front", "behind", "neither")
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -108,7 +109,7 @@ def test_it_is_the_object_whose_value_was_just_given(sample):
     _, dialogs = sample
     checked = 0
     for dialog in dialogs:
-        for before, turn in zip(dialog, dialog[1:], strict=False):
+        for before, turn in pairwise(dialog):
             told = before.meaning.operation == "value" and not before.outcome.declined
             if told and turn.kind == "another_attribute" and turn.scene == before.scene:
                 attribute, asked = before.meaning.attribute, turn.meaning.attribute

@@ -1,4 +1,4 @@
-"""Accuracy by question type, turn and coreference distance, as tables and heat maps (the paper's Figures 4, 5)."""
+"""Accuracy by question type, turn and coreference distance, as in the paper's Figures 4 and 5."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence

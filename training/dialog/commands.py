@@ -129,9 +129,8 @@ def evaluate(
             )
             print("".join(f"  {name:30}{figure:.4f}\n" for name, figure in figures.items()), end="")
             for result in (result for result in results if mistakes and not result.right):
-                print(
-                    f"  turn {result.turn}: {result.question.text!r}: {result.given}, not {result.question.answer}"
-                )
+                question = result.question
+                print(f"  turn {result.turn}: {question.text!r}: {result.given}, not {question.answer}")
             if record:
                 model.bundle.record_accuracy({f"{source}, from {run}": figures["accuracy"]})
     print(f"Breakdowns are in {report}")

@@ -71,7 +71,8 @@ def count_either(speaker: Speaker) -> Said:
         )
         text = speaker.say(f"{operation}.plural", ds=many + joint + speaker.describe([second], True))
     else:
-        options = f"{speaker.say('link.either')} {speaker.predicate([first], True)} or {speaker.predicate([second], True)}"
+        one, other = (speaker.predicate([column], True) for column in (first, second))
+        options = f"{speaker.say('link.either')} {one} or {other}"
         text = speaker.say(f"{operation}.that_are", **speaker.indefinites(()), p=options, ps=options)
     return Said(text, Meaning(operation, result=Selection((first, second), either=True)))
 

@@ -167,7 +167,7 @@ class Speaker:
     # References
 
     def refer(self, without: str | None = None, simple: bool = False, pronoun: bool = True) -> Reference:
-        """A phrase for one object, mostly not naming the attribute `without`. A `simple` one has no landmark."""
+        """A phrase for one object, seldom naming the attribute `without`. A `simple` one has no landmark."""
         without = without if self.chance(0.9) else None
         single = (self.world.focus & self.world.present).bit_count() == 1
         ways = {
