@@ -26,6 +26,8 @@ class Settings(BaseModel):
     embedding: int = 64
     width: int = 128
     dropout: float = 0.0
+    recordings: int = 0
+    """How many recorded descriptions the weights have been trained on."""
 
 
 class Objects(NamedTuple):
@@ -50,7 +52,9 @@ class ResolverNetwork(nn.Module):
         self.rows = list(row_counts(domain).values())
         self.pieces = nn.Embedding(vocabulary_size, settings.embedding, padding_idx=PADDING)
         self.pieces.weight.data *= 0.1
-        self.gru = nn.GRUCell(settings.embedding, settings.width)
+        self.width = settings.width
+        self.word_gates = nn.Linear(settings.embedding, 3 * settings.width)
+        self.state_gates = nn.Linear(settings.width, 3 * settings.width)
         self.dropout = nn.Dropout(settings.dropout)
         self.features = FeatureEncoder(domain.features) if domain.features else None
         scorer = ConditionScorer if settings.scorer == "conditions" else DotProductScorer
@@ -61,13 +65,17 @@ class ResolverNetwork(nn.Module):
         return embedded
 
     def advance(self, state: Tensor, word: Tensor, confidence: Tensor) -> Tensor:
-        """Equation 1: p * N(d, w) + (1 - p) * d."""
-        heard: Tensor = self.gru(self.dropout(word), state)
-        return state + confidence * (heard - state)
+        """A GRU step N(d, w) = d + update * (candidate - d) inside equation 1, p * N(d, w) + (1 - p) * d."""
+        sizes = [2 * self.width, self.width]
+        word_gates, word_candidate = self.word_gates(self.dropout(word)).split(sizes, 1)
+        state_gates, state_candidate = self.state_gates(state).split(sizes, 1)
+        reset, update = torch.sigmoid(word_gates + state_gates).split(self.width, 1)
+        candidate = torch.tanh(word_candidate + reset * state_candidate)
+        return state + confidence * update * (candidate - state)
 
     def read(self, words: Sequence[Tensor], confidences: Sequence[Tensor]) -> list[Tensor]:
         """The states before and after each step. Utterances come longest first, and drop out as they end."""
-        states = [words[0].new_zeros(len(words[0]), self.gru.hidden_size)]
+        states = [words[0].new_zeros(len(words[0]), self.width)]
         for word, confidence in zip(words, confidences, strict=True):
             states.append(self.advance(states[-1][: len(word)], word, confidence))
         return states

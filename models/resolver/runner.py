@@ -8,7 +8,7 @@ import numpy as np
 from models.bundle import Bundle
 from models.errors import SetupError
 from models.resolver.layout import lay_out
-from models.resolver.vocabulary import VOCABULARY, Vocabulary
+from models.resolver.vocabulary import VOCABULARY, Vocabulary, split_tokens
 from models.runtime import Device, Graph
 from models.scene import Floats, Scene, encode_objects
 
@@ -58,7 +58,7 @@ class Resolver:
         return EncodedScene(scene.ids, inputs, slots)
 
     def knows(self, word: str) -> bool:
-        return all(token in self._vocabulary.words for token in word.split())
+        return all(token in self._vocabulary.words for token in split_tokens(word))
 
     def step(
         self,
@@ -74,9 +74,8 @@ class Resolver:
         states, words, confidences = list(states), list(words), list(confidences)
         groups: dict[int, list[int]] = {}
         for row, word in enumerate(words):
-            if " " in word:
-                states[row] = self._read_phrase(states[row], word, confidences[row], scenes[row])
-            if " " in word or not word:
+            if len(tokens := split_tokens(word)) != 1:
+                states[row] = self._read_phrase(states[row], tokens, confidences[row], scenes[row])
                 words[row], confidences[row] = "", 0
             groups.setdefault(scenes[row].slots, []).append(row)
         if len(groups) == 1:
@@ -90,10 +89,10 @@ class Resolver:
     def warm_up(self) -> None:
         self.step([self.initial_state], ["a"], [1], [self.encode_scene(encode_objects([], self.domain))])
 
-    def _read_phrase(self, state: State, phrase: str, confidence: float, scene: EncodedScene) -> State:
+    def _read_phrase(self, state: State, tokens: list[str], confidence: float, scene: EncodedScene) -> State:
         """A word of several tokens is heard or not heard as a whole, so equation 1 spans them all."""
         heard = state
-        for token in phrase.split():
+        for token in tokens:
             [(heard, _)] = self._run([heard], [token], [1], [scene])
         return state + np.float32(confidence) * (heard - state)
 

@@ -13,7 +13,7 @@ from training.resolver.noise import recognise
 TOO_CLOSE = 0.03
 
 
-def with_other_distractors(rng: Random, example: Example, other: Scene) -> Example:
+def with_other_distractors(example: Example, other: Scene) -> Example:
     """The target among the objects of another scene, but for any that look the same or stand in its place."""
     scene, target = example.scene, example.target
     assert target is not None

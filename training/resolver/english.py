@@ -49,6 +49,9 @@ class Speaker:
         if chance > 0.85 and len(target.excluded) == 1:
             [(name, values)] = target.excluded.items()
             if len(values) == 1:
+                if target == Thing(target.values, target.excluded) and not meaning.links and chance > 0.92:
+                    wrong = self.thing(Thing(target.values | {name: values[0]}))
+                    return self.say("the_other", wrong=wrong)
                 it = self._plain(replace(meaning, target=replace(target, excluded={})))
                 return self.say("not_first", value=self._word(name, values[0]), it=it)
         return self._plain(meaning)
@@ -143,15 +146,16 @@ class Speaker:
         elif target.values:
             name = rng.choice(list(target.values))
             value = target.values[name]
-            wrong = replace(
-                meaning, target=replace(target, values=target.values | {name: self._other(name, value)})
-            )
+            slip = self._other(name, value)
+            wrong = replace(meaning, target=replace(target, values=target.values | {name: slip}))
             kept = {
                 other: said for other, said in target.values.items() if other == name or rng.random() < 0.2
             }
             right = (
                 self.thing(Thing(kept)) if meaning.links or rng.random() < 0.75 else self._word(name, value)
             )
+            if rng.random() < 0.1:
+                right = f"not {self._word(name, slip)} {right}"
         else:
             return self._plain(meaning)
         return f"{self._plain(wrong)} {self.say('repair')} {right}"

@@ -5,6 +5,7 @@ from itertools import islice
 from random import Random
 
 from models.domain import Domain
+from models.errors import SetupError
 from models.scene import encode_objects
 from models.text import split_words
 from training.resolver.english import WORDING, Speaker
@@ -12,9 +13,9 @@ from training.resolver.examples import Example
 from training.resolver.meanings import Meaning, Object, Thing, random_meaning
 from training.resolver.noise import idle_words, recognise, stumble
 from training.scenes import Objects, as_seen_unsurely, random_objects
-from training.wording import Grammar, common_words, mistype
+from training.wording import Grammar, common_words, mistype, plural
 
-CHATTER, FOREIGN, REMOVED = 0.06, 0.03, 0.09  # shares of the three ways to fit nothing
+CHATTER, FOREIGN, REMOVED = 0.07, 0.03, 0.09  # shares of the three ways to fit nothing
 PER_SCENE = 4
 KNOWN_COMMON_WORDS = 600
 
@@ -23,6 +24,8 @@ class EnglishGenerator:
     """With `noisy` off, scenes are certain, descriptions have one reading, and no recogniser is in between."""
 
     def __init__(self, domain: Domain, noisy: bool = True) -> None:
+        if domain.features:
+            raise SetupError(f"{domain.name} has features, which no generator can describe: give --data")
         self.domain, self.noisy = domain, noisy
         self.grammar = Grammar(WORDING / "english.toml")
         phrases = [word for name, value in domain.values for word in domain.attributes[name].words(value)]
@@ -35,7 +38,11 @@ class EnglishGenerator:
 
     def words(self) -> set[str]:
         """The words that a model trained on these descriptions knows."""
-        return self._own_words | self.grammar.words() | set(self._idle_words[:KNOWN_COMMON_WORDS])
+        noun = self.domain.attributes.get(self.domain.noun or "")
+        plurals = split_words(" ".join(map(plural, noun.value_by_word if noun else ())))
+        return (
+            self._own_words | self.grammar.words() | set(plurals) | set(self._idle_words[:KNOWN_COMMON_WORDS])
+        )
 
     def draw(self, rng: Random, count: int) -> list[Example]:
         return list(islice(self._examples(Speaker(self.domain, self.grammar, rng)), count))
@@ -78,8 +85,8 @@ class EnglishGenerator:
                 random_meaning(rng, self.domain, [o for o in objects if o is not target])[0]
             )
             it = speaker.say("restart", wrong=" ".join(wrong.split()[: rng.randint(2, 9)]), it=it)
-        if rng.random() < 0.08:
-            it = " ".join(rng.choice([(self._idle(rng, 4), it), (it, self._idle(rng, 3))]))
+        if rng.random() < 0.15:
+            it = " ".join(rng.choice([(self._idle(rng, 5), it)] * 2 + [(it, self._idle(rng, 4))]))
         return speaker.say("request", it=it), meaning, target
 
     def _chatter(self, speaker: Speaker) -> str:

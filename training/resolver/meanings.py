@@ -25,7 +25,7 @@ TOWARD: dict[str, Callable[[Object], float]] = {
 }
 OPPOSITE = {"left": "right", "right": "left", "back": "front", "front": "back"}
 CLEAR_LEAD = 0.015  # any less, and two objects share a rank
-KINDS = {"attributes": 30, "negation": 7, "place": 22, "rank": 6, "link": 30, "two links": 5}
+KINDS = {"attributes": 30, "negation": 7, "place": 22, "rank": 6, "link": 30, "two links": 7}
 
 
 @dataclass
@@ -172,7 +172,7 @@ def _link(rng: Random, domain: Domain, thing: Thing, target: Object, landmark: O
     sides = [side for side in SIDES if Link(thing, side).holds(target, landmark)]
     if not sides or chance > (0.6 if close else 0.85):
         return Link(thing, distance="near" if close or rng.random() < 0.3 else "far")
-    return Link(thing, rng.choice(sides), "near" if close and rng.random() < 0.3 else None)
+    return Link(thing, rng.choice(sides), "near" if close and rng.random() < 0.45 else None)
 
 
 def _single_out(

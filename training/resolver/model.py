@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from models.bundle import Bundle, Manifest, TrainingRun
 from models.domain import Domain
+from models.errors import SetupError
 from models.resolver.layout import lay_out
 from models.resolver.network import Logits, ResolverNetwork, Settings
 from models.resolver.runner import STEP_GRAPH
@@ -31,6 +32,8 @@ class Model:
     @classmethod
     def load(cls, bundle: Bundle) -> Self:
         manifest = bundle.manifest
+        if manifest.kind != "resolver":
+            raise SetupError(f"{bundle.folder} is a {manifest.kind} bundle, not a resolver")
         model = cls(
             manifest.domain, Vocabulary.from_json(bundle.read(VOCABULARY)), Settings(**manifest.settings)
         )

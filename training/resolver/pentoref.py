@@ -9,11 +9,13 @@ from xml.etree import ElementTree
 
 from praatio import textgrid
 from praatio.utilities.errors import PraatioException
+from pydantic import TypeAdapter
 
 from models.domain import Domain
 from models.errors import SetupError
 from models.scene import read_scene
 from models.text import split_words
+from training.records import mistakes_at
 from training.resolver.examples import MAX_OBJECTS, Example
 
 GRID = 3  # fields per side of each of the four grids
@@ -49,6 +51,14 @@ def read_take(folder: Path, domain: Domain) -> list[Example]:
             if (target := target_file.read_text(encoding="utf-8").strip()) in scene.ids:
                 examples.append(Example(words, scene, scene.ids.index(target), name=name, speaker=speaker))
     return examples
+
+
+def read_folds(folder: Path) -> dict[str, int]:
+    """Each episode's fold, where the folder has a folds.json such as {"r1_2": 0}."""
+    if not (path := folder / "folds.json").exists():
+        return {}
+    with mistakes_at(str(path)):
+        return TypeAdapter(dict[str, int]).validate_json(path.read_text(encoding="utf-8-sig"))
 
 
 def spoken_words(label: str) -> list[str]:

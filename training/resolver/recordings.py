@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from models.domain import Domain
 from models.errors import SetupError
 from models.resolver.history import History
+from models.resolver.vocabulary import split_tokens
 from models.scene import read_scene
 from training.clevr import read_json
 from training.records import Record, mistakes_at, read_records
@@ -70,7 +71,7 @@ def _example(record: Record, domain: Domain) -> Example:
     for index, event in enumerate(given.events or ()):
         with mistakes_at(f"{record.place}: events.{index}"):
             event.apply(history)
-    heard = [(token, word.confidence) for word in history.words for token in word.text.split()]
+    heard = [(token, word.confidence) for word in history.words for token in split_tokens(word.text)]
     return Example(
         words=[token for token, _ in heard],
         scene=scene,

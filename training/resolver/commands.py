@@ -1,0 +1,162 @@
+"""`deixis-train resolver` and `deixis-train evaluate resolver`."""
+
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from random import Random
+from typing import Annotated
+
+from typer import Argument, Option
+
+from models.bundle import Bundle
+from models.domain import Domain
+from models.errors import SetupError
+from models.resolver.runner import Resolver
+from training.loop import Plan
+from training.options import Out, Resume, Seed, StartFrom, Steps, checkpoint_for
+from training.records import infer_domain
+from training.resolver import train as recipes
+from training.resolver.evaluate import Trace, follow
+from training.resolver.examples import Example
+from training.resolver.folds import Split, assign, cross_validate
+from training.resolver.generator import EnglishGenerator
+from training.resolver.german import GermanGenerator
+from training.resolver.model import Model
+from training.resolver.pentoref import read_folds, read_take
+from training.resolver.recordings import read_examples, read_with_scenes
+from training.resolver.report import write_report
+
+DOMAIN_MINUTES = 10
+TAKE_STEPS, LEAST_STEPS, DESCRIPTIONS_PER_STEP = 500, 600, 2
+GENERATED = 1000
+
+
+class Preset(StrEnum):
+    DEIXIS = "deixis"
+    PAPER = "paper"
+
+
+PentoRef = Annotated[Path | None, Option(help="A clone of PentoRef, for its TAKE corpus.")]
+Report = Annotated[Path, Option(help="The folder for the table and the accuracy-over-time curve.")]
+
+
+def train(
+    out: Out,
+    domain: Annotated[
+        str | None, Option(help="A domain file, or clevr. Alone, it trains on generated English.")
+    ] = None,
+    data: Annotated[Path | None, Option(help="Recorded descriptions, one JSON object a line.")] = None,
+    pentoref: PentoRef = None,
+    folds: Annotated[
+        list[Split] | None, Option(help="Also train and score one bundle per fold, in OUT-folds.")
+    ] = None,
+    preset: Annotated[Preset, Option(help="paper: GRU, dot product and sigmoid.")] = Preset.DEIXIS,
+    name: Annotated[str | None, Option(help="The model's name. By default the name of OUT.")] = None,
+    minutes: Annotated[
+        float | None, Option(min=0, help=f"The time budget per bundle. For a domain alone, {DOMAIN_MINUTES}.")
+    ] = None,
+    steps: Steps = None,
+    german_steps: Annotated[
+        int, Option(min=0, help="Steps on generated German, before the recordings of --pentoref.")
+    ] = 2500,
+    seed: Seed = 0,
+    resume: Resume = False,
+    start_from: StartFrom = None,
+    report: Report = Path("report"),
+) -> None:
+    """Train an incremental resolver, and export it as a bundle."""
+    if (data and pentoref) or not (data or pentoref or domain):
+        raise SetupError("give --domain FILE, --data FILE.jsonl or --pentoref FOLDER")
+    if not (data or pentoref) and (folds or preset == Preset.PAPER):
+        raise SetupError("--folds and --preset paper need recordings: give --data or --pentoref")
+    start = Model.load(Bundle.open(start_from)) if start_from else None
+    if start and preset == Preset.PAPER:
+        raise SetupError("--start-from keeps that bundle's network, so it cannot go with --preset paper")
+    if start and folds and start.settings.recordings:
+        raise SetupError(
+            f"--folds cannot start from {start_from}: it may have been trained on what they score"
+        )
+    records = read_with_scenes(data) if data else []
+    if domain or pentoref:
+        world = Domain.load(domain or "pentomino")
+    else:
+        world = start.domain if start else infer_domain(data or out, records)
+    if start and (start.domain.values, start.domain.features) != (world.values, world.features):
+        raise SetupError(f"{start_from} is for other attributes or values than {world.name}")
+
+    name = name or out.resolve().name
+    plan = Plan(DOMAIN_MINUTES if minutes is None else minutes, steps, seed, checkpoint=checkpoint_for(out))
+    if not (data or pentoref):
+        bundle = recipes.train_on_english(world, start, replace(plan, resume=resume)).export(out, name)
+        sources = {"generated": _follow_generated(Resolver(bundle), GENERATED)}
+    else:
+        examples = read_take(pentoref, world) if pentoref else read_examples(records, world)
+        if not any(example.words and example.target is not None for example in examples):
+            raise SetupError(f"{data or pentoref} has no description with words and a target")
+        splits = {
+            split: assign(examples, split, read_folds(pentoref) if pentoref else {}) for split in folds or ()
+        }
+        if steps is None and minutes is None:
+            enough = max(LEAST_STEPS, len(examples) // DESCRIPTIONS_PER_STEP)
+            plan = replace(plan, steps=TAKE_STEPS if pentoref and preset == Preset.DEIXIS else enough)
+
+        def part(label: str) -> Plan:
+            checkpoint = checkpoint_for(out, label)
+            return replace(plan, checkpoint=checkpoint, resume=resume and checkpoint.exists())
+
+        german = GermanGenerator(world) if pentoref and preset == Preset.DEIXIS else None
+        if german and german_steps and not start:
+            start = recipes.train_on_german(german, replace(part("german"), steps=german_steps))
+        origin = start or (recipes.PAPER if preset == Preset.PAPER else recipes.RECORDED)
+
+        def fit(examples: list[Example], label: str) -> Model:
+            return recipes.train_on_recordings(examples, world, origin, part(label), german, label)
+
+        bundle = fit(examples, "network").export(out, name)
+        beside = out.resolve().with_name(f"{out.resolve().name}-folds")
+        sources = {
+            f"folds {split}": cross_validate(examples, assigned, fit, beside / split, name)
+            for split, assigned in splits.items()
+        }
+    if sources:
+        bundle.record_accuracy(write_report(sources, report))
+    else:
+        print("Every description was trained on, so none was scored; --folds 10 measures the accuracy.")
+    print(f"Wrote {out}. Serve it with: deixis serve --bundle {out}")
+
+
+def evaluate(
+    bundle: Annotated[str, Argument(help="A folder, or a shipped bundle's name.")] = "clevr-en",
+    data: Annotated[
+        list[Path] | None, Option(help="Descriptions or logged events, one JSON object a line.")
+    ] = None,
+    scenes: Annotated[
+        Path | None, Option(help='A CLEVR scenes file, for lines that have an "image_filename".')
+    ] = None,
+    pentoref: PentoRef = None,
+    generated: Annotated[int, Option(min=0, help="Score so many new English descriptions.")] = 0,
+    report: Report = Path("report"),
+    record: Annotated[bool, Option("--record", help="Write the figures into the bundle's manifest.")] = False,
+) -> None:
+    """Score a resolver through the code that serves it. Without data, on generated English."""
+    resolver = Resolver(Bundle.open(bundle))
+    sets = {path.name: read_examples(read_with_scenes(path, scenes), resolver.domain) for path in data or ()}
+    if pentoref:
+        sets["TAKE"] = read_take(pentoref, resolver.domain)
+        if resolver.bundle.manifest.settings["recordings"]:
+            print(f"If {bundle} was trained on TAKE, these figures flatter it: train with --folds instead.")
+    sources = {
+        source: [follow(resolver, example) for example in examples] for source, examples in sets.items()
+    }
+    if generated or not sources:
+        if resolver.bundle.manifest.settings["recordings"] and not generated:
+            raise SetupError(f"{bundle} was trained on recordings: give --data FILE.jsonl to score it on")
+        sources["generated"] = _follow_generated(resolver, generated or GENERATED)
+    figures = write_report(sources, report)
+    if record:
+        resolver.bundle.record_accuracy(figures)
+
+
+def _follow_generated(resolver: Resolver, count: int) -> list[Trace]:
+    examples = EnglishGenerator(resolver.domain, noisy=False).draw(Random("held out"), count)
+    return [follow(resolver, example) for example in examples]
