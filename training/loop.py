@@ -11,11 +11,12 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
-from torch.optim import AdamW, Muon, Optimizer
+from torch.optim import AdamW, Optimizer
 from tqdm import tqdm
 
 from models.bundle import TrainingRun
 from models.errors import SetupError
+from training.muon import Muon
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 CHECKPOINT_SECONDS = 60
@@ -97,7 +98,7 @@ def _optimisers(network: nn.Module, plan: Plan) -> list[Optimizer]:
     rate, decay = plan.learning_rate, plan.weight_decay
     optimisers: list[Optimizer] = [AdamW(others, rate, (0.9, 0.98), weight_decay=decay, fused=True)]
     if matrices:
-        optimisers.append(Muon(list(matrices), rate, decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"))
+        optimisers.append(Muon(list(matrices), rate, decay))
     return optimisers
 
 
