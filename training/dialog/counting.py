@@ -94,6 +94,14 @@ def count_others(speaker: Speaker) -> Said:
     return Said(text, Meaning(operation, result=Selection(stated, order="recent", rank=OTHERS)))
 
 
+def count_besides(speaker: Speaker) -> Said:
+    operation, subject = _count_or_exist(speaker), speaker.refer(simple=True)
+    stated = speaker.some_traits(speaker.resolve(subject), (0, 0, 1, 1, 2))
+    slots = speaker.indefinites(stated, other=speaker.chance(0.4))
+    text = speaker.say(f"{operation}.besides", x=subject.text, **slots)
+    return about(text, operation, subject, Selection(stated, link=Link("apart")))
+
+
 def count_placed(speaker: Speaker) -> Said:
     operation, direction = _count_or_exist(speaker), speaker.rng.choice(DIRECTIONS)
     stated = speaker.some_traits(speaker.world.present, (0, 0, 0, 0, 1, 1, 2))
@@ -110,7 +118,11 @@ def count_placed(speaker: Speaker) -> Said:
         )
         return about(text, operation, subject, Selection(stated, link=Link("between")), other=other)
     subject = speaker.refer(simple=speaker.chance(0.8))
-    if speaker.chance(0.25):
+    if stated and speaker.chance(0.2):  # "how many of the things behind it are red?"
+        told, *head = speaker.rng.sample(stated, len(stated))
+        slots = speaker.indefinites(head) | _predicates(speaker, (told,))
+        text = speaker.say(f"{operation}.where_are", where=speaker.where(direction, subject), **slots)
+    elif speaker.chance(0.25):
         text = speaker.say(f"{operation}.has", x=subject.text, its=speaker.say(f"{direction}.its"), **slots)
     else:
         where = speaker.where(direction, subject)
@@ -151,7 +163,7 @@ def count_alike(speaker: Speaker) -> Said:
 
 def count_in_group(speaker: Speaker) -> Said:
     operation, group = _count_or_exist(speaker), the_group(speaker)
-    if speaker.chance(0.08):
+    if speaker.chance(0.1):
         return about(speaker.say("count.them"), "count", group)
     if speaker.chance(0.08):
         direction, anchor = speaker.rng.choice(DIRECTIONS), speaker.refer(simple=True, pronoun=False)
@@ -187,15 +199,21 @@ def ask_of_several(speaker: Speaker) -> Said:
             speaker.one_of(speaker.world.present), speaker.rng.choice((1, 1, 2)), attribute
         )
         description = speaker.indefinites(stated)
-        several = Reference(f"the {description['ds']}", Selection(stated))
+        count = speaker.world.matching(stated).bit_count()
+        numbered = speaker.number(count) if count > 1 and speaker.chance(0.3) else ""
+        several = Reference(f"the {numbered} {description['ds']}", Selection(stated))
     slots = {"x": several.text, "attr": speaker.attribute_name(attribute)}
-    if speaker.chance(0.25):
-        return about(speaker.say("value.plural", **slots), "value", several, attribute=attribute)
+    if speaker.chance(0.35):
+        text = speaker.say("value.plural", **slots)
+        if speaker.domain.attributes[attribute].questions and speaker.chance(0.5):
+            text = speaker.rng.choice(speaker.domain.attributes[attribute].questions)
+            text = text.replace("is {}", "are {}").replace("{}", several.text)
+        return about(text, "value", several, attribute=attribute)
     if speaker.chance(0.4):
         return about(speaker.say("verify.agree", **slots), "agree", several, attribute=attribute)
     stated = (speaker.world.column(speaker.one_of(speaker.resolve(several)), attribute),)
     slots |= _predicates(speaker, stated) | (description or {})
-    text = speaker.say("verify.every" if description else "verify.all", **slots)
+    text = speaker.say("verify.every" if description and speaker.chance(0.7) else "verify.all", **slots)
     return about(text, "verify", several, replace(THE_SUBJECT, stated=stated))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from training.dialog.meaning import DIRECTIONS, OPPOSITE, SUBJECT, THE_SUBJECT, Link, Meaning, Selection
-from training.dialog.questions import Said, about
+from training.dialog.questions import Said, about, own_question
 from training.dialog.speaker import NotNowError, Reference, Speaker
 
 COUNTING = ("count", "exist")
@@ -31,7 +31,9 @@ def another_attribute(speaker: Speaker, last: Meaning | None) -> Said:
     attribute = speaker.rng.choice(speaker.attributes)
     text = speaker.say("value.also", attr=speaker.attribute_name(attribute))
     link = last.result.link if last and last.result else None
-    if last and link and link.relation == "same" and last.operation in COUNTING:
+    if speaker.domain.attributes[attribute].questions and speaker.chance(0.12):
+        text = speaker.say("value.own_also", **own_question(speaker, attribute, "it"))
+    elif last and link and link.relation == "same" and last.operation in COUNTING:
         # After "how many share its colour?" it asks how many share its material.
         assert last.result is not None
         result = replace(last.result, link=Link("same", detail=attribute))
@@ -43,7 +45,9 @@ def another_attribute(speaker: Speaker, last: Meaning | None) -> Said:
 def another_subject(speaker: Speaker, last: Meaning | None) -> Said:
     """ "And the cube?"."""
     subject = speaker.refer(last.attribute if last else None, pronoun=False)
-    rule = "again.that_of" if last and last.operation == "value" and speaker.chance(0.2) else "again.with"
+    if speaker.topic:
+        raise NotNowError
+    rule = "again.that_of" if last and last.operation == "value" and speaker.chance(0.2) else "again.bare"
     text = speaker.say(rule, x=subject.text, xs=subject.possessive)
     if last is None and speaker.chance(0.15):
         return Said(text, Meaning("outside"))
@@ -100,7 +104,7 @@ def another_description(speaker: Speaker, last: Meaning | None) -> Said:
     if last.operation == "verify":
         text = speaker.say("again.bare", x=speaker.predicate(stated))
     elif any(map(speaker.is_noun, stated)) or speaker.chance(0.3):
-        text = speaker.say("again.with", x=_noun_phrase(speaker, last, stated, None))
+        text = speaker.say("again.bare", x=_noun_phrase(speaker, last, stated, None))
     else:
         # "Ones", or no noun at all, stands for the noun of the last question.
         words = (
@@ -111,7 +115,7 @@ def another_description(speaker: Speaker, last: Meaning | None) -> Said:
             last.operation == "count" and words.endswith("ones") and not words.startswith(("the ", "any "))
         )
         text = speaker.say(
-            "again.count" if counted and not last.subject and speaker.chance(0.3) else "again.with", x=words
+            "again.count" if counted and not last.subject and speaker.chance(0.3) else "again.bare", x=words
         )
         stated = tuple(sorted(stated + tuple(filter(speaker.is_noun, result.stated))))
     result = replace(result, stated=stated)

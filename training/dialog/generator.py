@@ -1,7 +1,7 @@
 """Whole dialogs about random scenes of a domain, with the truth at every step."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from random import Random
 
@@ -31,19 +31,21 @@ QUESTIONS = {
     questions.ask_either_or: 3,
     questions.ask_which_of_two: 1,
     questions.verify_value: 6,
-    questions.verify_place: 3,
+    questions.verify_place: 4.5,
     questions.verify_likeness: 3.5,
-    questions.ask_side: 1,
+    questions.verify_only: 0.5,
+    questions.ask_side: 1.3,
     questions.ask_outside: 4,
     counting.count_described: 10,
     counting.count_either: 0.8,
-    counting.count_all: 1.5,
+    counting.count_all: 2,
     counting.count_others: 3.5,
-    counting.count_placed: 9,
+    counting.count_besides: 0.6,
+    counting.count_placed: 10,
     counting.count_alike: 8,
     counting.count_in_group: 12,
     counting.count_bare: 0.7,
-    counting.ask_of_several: 2,
+    counting.ask_of_several: 3.5,
     counting.compare_counts: 1.3,
     counting.compare_with_number: 1.3,
 }
@@ -130,11 +132,13 @@ class Generator:
         options, weights = list(moves), list(moves.values())
         while True:
             (move,) = speaker.rng.choices(options, weights)
-            speaker.strange = move not in CAPTIONS and speaker.chance(0.03)
+            speaker.start_sentence(strange=move not in CAPTIONS and speaker.chance(0.03))
             try:
                 said = move(speaker)
             except NotNowError:
                 continue
+            if speaker.topic:
+                said = replace(said, text=f"{speaker.topic}. {said.text}")
             if STRANGE in said.text and move not in CAPTIONS:
                 said = Said(said.text, Meaning("outside"))
             outcome = work_out(speaker.world, said.meaning)
@@ -172,6 +176,8 @@ class Generator:
             roll = rng.random()
             if word in self.light_words and roll < 0.06:
                 words += [rng.choice(self.strange_words)] * (roll < 0.02 and word not in ("the", "a", "an"))
+            elif word == "its" and roll < 0.15:
+                words.append("it's")
             elif roll > 0.98:
                 words.append(mistype(rng, word) if len(word) > 3 else word)
             elif roll > 0.965:

@@ -52,16 +52,20 @@ def own_question(speaker: Speaker, attribute: str, subject: str) -> dict[str, st
     """The domain's own way to ask, as a question and as told: "how big is it", "how big it is"."""
     question = speaker.rng.choice(speaker.domain.attributes[attribute].questions)
     told = question.replace("is {}", "{} is")
+    asking, _, verb = (part.strip() for part in question.partition("is {}"))
+    # "Made of what?", "how big?"
+    alone = f"{verb} {asking}" if verb and asking == "what" else f"{asking} {verb}"
     if speaker.chance(0.25):
         question = question.replace(" is {}", speaker.rng.choice(("'s {}", "s {}")))
-    return {"own": question.replace("{}", subject), "own_told": told.replace("{}", subject)}
+    forms = {"own": question, "own_told": told, "own_alone": alone}
+    return {name: form.replace("{}", subject) for name, form in forms.items()}
 
 
 def ask_value(speaker: Speaker) -> Said:
     attribute = speaker.rng.choice(speaker.attributes)
     subject = speaker.refer(attribute)
     if speaker.domain.attributes[attribute].questions and speaker.chance(0.35):
-        text = speaker.say("value.own", **own_question(speaker, attribute, subject.text))
+        text = speaker.say("value.own", x=subject.text, **own_question(speaker, attribute, subject.text))
     elif attribute == speaker.domain.noun and not subject.landmark and speaker.chance(0.2):
         text = speaker.say("value.noun", x=subject.text)
     else:
@@ -92,6 +96,9 @@ def ask_neighbour(speaker: Speaker) -> Said:
     else:
         subject, other = speaker.refer(simple=speaker.chance(0.9)), None
         where, result = speaker.neighbour_of(subject, SUBJECT)
+    if other and speaker.chance(0.6):
+        slots = {"x": f"the {speaker.say('thing')} {where}", "attr": speaker.attribute_name(attribute)}
+        return about(speaker.say("value.short", **slots), "value", subject, result, attribute, other)
     if speaker.domain.noun and speaker.chance(0.2):
         attribute = speaker.domain.noun
         return about(speaker.say("neighbour.noun", where=where), "value", subject, result, attribute, other)
@@ -177,7 +184,18 @@ def verify_place(speaker: Speaker) -> Said:
         description = speaker.describe(stated, head=speaker.rng.choice((None, "one")))
         words = speaker.say("refer.extreme", d=description, **speaker.place_words(direction))
         result = Selection(stated, order=direction)
-    return about(speaker.say("verify.is", x=subject.text, p=words), "verify", subject, result, other=other)
+    rule = "verify.stands" if not result.order and speaker.chance(0.2) else "verify.is"
+    return about(speaker.say(rule, x=subject.text, p=words), "verify", subject, result, other=other)
+
+
+def verify_only(speaker: Speaker) -> Said:
+    subject = speaker.refer(simple=True)
+    stated = speaker.traits(speaker.one_of(speaker.resolve(subject)), speaker.rng.choice((1, 1, 2)))
+    text = speaker.say(
+        "verify.only", x=subject.text, d=speaker.describe(stated, head=speaker.rng.choice((None, "one")))
+    )
+    said = about(text, "exactly", subject, Selection(stated))
+    return replace(said, meaning=replace(said.meaning, number=1))
 
 
 def verify_likeness(speaker: Speaker) -> Said:
@@ -208,6 +226,7 @@ def ask_outside(speaker: Speaker) -> Said:
     rule = speaker.rng.choices(("chat", "about", "foreign"), (5, 3, 1))[0]
     slots = dict.fromkeys("wvu", STRANGE) | {name: str(speaker.rng.randrange(30)) for name in "nm"}
     slots["attr"] = speaker.attribute_name(speaker.rng.choice(speaker.attributes))
+    slots["ds"] = speaker.describe(speaker.traits(None, 1), many=True)
     if rule == "about":
         subject, other = (speaker.refer(simple=True) for _ in range(2))
         slots |= {"x": subject.text, "xs": subject.possessive, "y": other.text}

@@ -35,8 +35,14 @@ class Speaker:
     def __init__(self, rng: Random, world: World) -> None:
         self.rng, self.world, self.domain = rng, world, world.domain
         self.attributes = list(self.domain.attributes)
-        self.strange = False
-        """Whether to put a word from outside the domain into descriptions."""
+        self.start_sentence()
+
+    def start_sentence(self, strange: bool = False) -> None:
+        """With `strange`, descriptions get a word from outside the domain."""
+        self.strange = strange
+        self.topic = ""
+        """What is said first, so that the question can say "it": "look at the cube"."""
+        self._it_is_taken = False
 
     def say(self, rule: str, **slots: str) -> str:
         return ENGLISH.say(self.rng, rule, **slots)
@@ -71,9 +77,16 @@ class Speaker:
 
     def describe(self, stated: Sequence[int], many: bool = False, head: str | None = None) -> str:
         """ "Big red cube". `head` takes the place of "thing" where no noun is stated."""
-        words = [self._adjective(column) for column in stated if not self.is_noun(column)]
+        qualities = [column for column in stated if not self.is_noun(column)]
+        if qualities and head is None and self.chance(0.04):
+            last = self.rng.choice(qualities)
+            before = self.describe([column for column in stated if column != last], many)
+            return f"{before} {self._afterthought(last, many)}"
+        words = list(map(self._adjective, qualities))
         if self.chance(0.2):
             self.rng.shuffle(words)
+        if self.chance(0.01):
+            words.insert(0, self.say("noise.adjective"))
         if len(words) == 2 and self.chance(0.03):
             words.insert(1, "and")
         for column in filter(self.is_noun, stated):
@@ -94,9 +107,10 @@ class Speaker:
         if any(map(self.is_noun, stated)) or self.chance(0.1):
             description = self.describe(stated, many, self.rng.choice((None, "ones" if many else "one")))
             return description if many else indefinite(description)
-        if len(stated) == 1 and attribute.questions and self.chance(0.25):
-            # "What is {} made of" lends its ending to "made of metal".
-            return f"{self.rng.choice(attribute.questions).partition('{}')[2]} {self.word(stated[0])}"
+        if len(stated) == 1 and self.chance(0.25):
+            return f"{self._verb(name)} {self.word(stated[0])}"
+        if len(stated) == 2 and self.chance(0.2):
+            return f"both {' and '.join(map(self._adjective, stated))}"
         return self.rng.choice((" and ", " and ", " ")).join(map(self._adjective, stated))
 
     def indefinites(
@@ -122,6 +136,18 @@ class Speaker:
             (self.domain.columns[attribute, value],), link=Link("different", step, attribute)
         )
         return f"{mostly_first(self.rng, words)} than {other.text}", selection
+
+    def _verb(self, attribute: str) -> str:
+        """ "What is {} made of" lends its ending to "made of metal". Most attributes have none."""
+        return self.rng.choice(self.domain.attributes[attribute].questions or ("",)).partition("{}")[2]
+
+    def _afterthought(self, column: int, many: bool) -> str:
+        """What follows the noun: "made of metal", "that is red"."""
+        name = self.domain.values[column][0]
+        if verb := self._verb(name):
+            return f"{verb} {self.word(column)}"
+        rule = "refer.that_are" if many else "refer.that_is"
+        return self.say(rule, v=self.word(column), attr=self.attribute_name(name))
 
     def _adjective(self, column: int) -> str:
         name, value = self.domain.values[column]
@@ -171,16 +197,30 @@ class Speaker:
         without = without if self.chance(0.9) else None
         single = (self.world.focus & self.world.present).bit_count() == 1
         ways = {
-            self._it: pronoun * (30 if single else 5),
+            self._it: (pronoun and not self._it_is_taken) * (30 if single else 4),
             self._earlier: 30 * any(self.world.known),
             self._direct: 26,
             self._by_place: 13,
             self._related: 0 if simple else 13,
             self._other: 1.5,
         }
-        return self.rng.choices(list(ways), list(ways.values()))[0](without)
+        reference = self.rng.choices(list(ways), list(ways.values()))[0](without)
+        return (
+            self._introduce(reference)
+            if pronoun and not self._it_is_taken and self.chance(0.06)
+            else reference
+        )
+
+    def _introduce(self, reference: Reference) -> Reference:
+        self._it_is_taken = True
+        if reference.selection.order == "familiar" and self.chance(0.3):
+            self.topic = self.say("topic.new", **self.indefinites(reference.selection.stated))
+        else:
+            self.topic = self.say("topic.known", x=reference.text)
+        return replace(reference, text=self.say("topic.it"))
 
     def _it(self, _: str | None) -> Reference:
+        self._it_is_taken = True
         focus = Selection(scope="focus", singular=True)
         return Reference(self.say("refer.it"), focus, source=self.world.turn - 1)
 
@@ -207,10 +247,12 @@ class Speaker:
         stated = self.telling_traits(among, without)
         description = self.describe(stated, head="one" if self.chance(0.35) else None)
         text = self.say("refer.direct", d=description)
-        if len(stated) > 1 and self.chance(0.06):
-            description = self.describe(stated[1:])
-            text = self.say("refer.with_clause", d=description, p=self.predicate(stated[:1]))
         order = "familiar_one" if description.endswith(" one") else "familiar"
+        if stated and self.chance(0.04):
+            head = "one" if self.chance(0.4) else None
+            description = self.describe(stated[1:], head=head)
+            text = self.say("refer.with_clause", d=description, p=self.predicate(stated[:1]))
+            order = "familiar_one" if description.endswith("one") else "familiar"
         return Reference(text, Selection(stated, order=order, singular=True))
 
     def _other(self, without: str | None) -> Reference:
@@ -241,8 +283,8 @@ class Speaker:
         slots["d"] = self.describe(stated, head=head)
         if order == "central" or self.chance(0.85):
             return Reference(self.say("refer.extreme", **slots), selection)
-        rank = self.rng.choice((1, 1, 2))
-        nth = self.say("refer.second" if rank == 1 else "refer.third")
+        rank = self.rng.choice((0, 1, 1, 1, 2))
+        nth = self.say(("refer.first", "refer.second", "refer.third")[rank])
         text = self.say("refer.ranked", nth=nth, from_end=self.say(f"{order}.from"), **slots)
         return Reference(text, replace(selection, rank=rank))
 
