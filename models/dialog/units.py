@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from models.dialog.settings import Settings
-from models.dialog.vocabulary import PADDING, UNKNOWN
+from models.dialog.vocabulary import PADDING
 
 MASKED = -1e4
 
@@ -27,13 +27,6 @@ class InputUnit(nn.Module):
         self.backwards = nn.LSTM(width, width, batch_first=True)
         self.word = nn.Linear(3 * width, settings.width)
         self.question = nn.Linear(2 * width, settings.width)
-
-    def grow_vocabulary(self, size: int) -> None:
-        """New words start out as the unknown word."""
-        old = self.embedding.weight.detach()
-        self.embedding = nn.Embedding.from_pretrained(
-            torch.cat([old, old[UNKNOWN].expand(size - len(old), -1)]), freeze=False
-        )
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """[B, L] -> words in context [B, L, D], the whole question [B, D]."""

@@ -54,6 +54,10 @@ def train(
     seed: Seed = 0,
     resume: Resume = False,
     start_from: StartFrom = None,
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="The deixis preset otherwise starts from the English of clevr.")
+    ] = False,
+    batch_size: Annotated[int | None, Option(min=1, help="Dialogs a step. By default the preset's.")] = None,
 ) -> None:
     """Train a dialog model, and export it as a bundle."""
     earlier = Bundle.open(start_from) if start_from else None
@@ -66,6 +70,10 @@ def train(
     recorded = read_recorded(records, world) + (read_official(clevr, "train", world)[:limit] if clevr else [])
 
     settings = PRESETS[preset or ("deixis" if generate else "plain")]
+    if settings.grounded and not world.attributes:
+        raise SetupError("dialogs are generated from attributes, and this domain has none; give --data alone")
+    if settings.grounded and not (earlier or from_scratch):
+        earlier = Bundle.open("clevr")
     if earlier:
         settings = Settings.model_validate(earlier.manifest.settings)
     switches = {"concatenate_history": cq, "context_attention": caa, "multi_turn_memory": mtm}
@@ -83,9 +91,12 @@ def train(
         )
         recipe = replace(recipe, batch_size=12, files={GRID_GRAPH: graph}, scene_of=grids)
         plan = replace(plan, learning_rate=2e-4, muon=False)
+    recipe = replace(recipe, batch_size=batch_size or recipe.batch_size)
     train_bundle(recipe, replace(plan, learning_rate=learning_rate or plan.learning_rate), out)
-    if earlier and (earlier.folder / DETECTOR_FOLDER).is_dir() and not (out / DETECTOR_FOLDER).exists():
-        shutil.copytree(earlier.folder / DETECTOR_FOLDER, out / DETECTOR_FOLDER)
+    if earlier and earlier.manifest.domain.values == world.values:
+        detector = earlier.folder / DETECTOR_FOLDER
+        if detector.is_dir() and not (out / DETECTOR_FOLDER).exists():
+            shutil.copytree(detector, out / DETECTOR_FOLDER)
     print(f"Wrote {out}. Serve it with: deixis serve --bundle {out}")
 
 

@@ -21,7 +21,8 @@ from training.dialog.corpora import Dialog
 from training.dialog.lexicon import build_vocabulary, generated_words
 from training.dialog.objective import losses
 from training.dialog.sources import Generated, Recorded, recorded_words
-from training.export import WEIGHTS, export_graph, load_weights, save_weights
+from training.dialog.transfer import transfer
+from training.export import WEIGHTS, export_graph, save_weights
 from training.loop import Plan, fit
 
 PLAIN = Settings(grounded=False, steps=4)
@@ -67,13 +68,13 @@ class Recipe:
 def train_bundle(recipe: Recipe, plan: Plan, out: Path) -> Bundle:
     domain, settings = recipe.domain, _with_recorded_answers(recipe)
     words = (generated_words(domain) if recipe.generate else []) + recorded_words(recipe.recorded)
-    earlier = Vocabulary.load(recipe.start_from.read(VOCABULARY)) if recipe.start_from else None
-    vocabulary = build_vocabulary([*(earlier.words if earlier else ()), *words])
+    if recipe.start_from and recipe.start_from.manifest.domain == domain:
+        words += Vocabulary.load(recipe.start_from.read(VOCABULARY)).words
+    vocabulary = build_vocabulary(words)
     torch.manual_seed(plan.seed)
-    network = CamMac(settings, domain, len(earlier or vocabulary))
+    network = CamMac(settings, domain, len(vocabulary))
     if recipe.start_from:
-        load_weights(network, recipe.start_from)
-        network.input.grow_vocabulary(len(vocabulary))
+        transfer(recipe.start_from, network, domain, vocabulary)
 
     sources: list[Generated | Recorded] = (
         [Generated(domain, settings, vocabulary)] * 3 if recipe.generate else []
