@@ -1,11 +1,12 @@
 """The conditions that a description can set: the scorer has a gate for each."""
 
+from itertools import product
 from math import prod
 
 import numpy as np
 
 from models.domain import Domain
-from models.resolver.layout import PLACES, relation_names, row_counts
+from models.resolver.layout import PLACES, SIDES, relation_names, row_counts
 from models.scene import Floats
 
 LANDMARKS = 2
@@ -31,6 +32,17 @@ def no_conditions(domain: Domain) -> dict[str, Floats]:
         name: np.full(shape, name == "allowed", np.float32)
         for name, shape in condition_shapes(domain).items()
     }
+
+
+def condition_names(domain: Domain) -> list[tuple[object, ...]]:
+    """One for each gate, in their order. Gates of two domains that have one name mean the same."""
+    roles, relations = range(1 + LANDMARKS), relation_names(domain)
+    return [
+        *product(["allowed"], roles, [*(value for _, value in domain.values), *product(["half"], SIDES)]),
+        *product(["placed"], roles, PLACES),
+        *product(["related", "ordered"], relations, range(LANDMARKS)),
+        *product(["rank"], range(MAX_RANK)),
+    ]
 
 
 def condition_sizes(domain: Domain) -> list[int]:

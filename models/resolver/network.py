@@ -3,7 +3,6 @@
 The state never sees the scene, so the scene can change without the words being read again.
 """
 
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import torch
@@ -64,21 +63,29 @@ class ResolverNetwork(nn.Module):
         embedded: Tensor = self.pieces(pieces).sum(-2)
         return embedded
 
-    def advance(self, state: Tensor, word: Tensor, confidence: Tensor) -> Tensor:
+    def hear(self, words: Tensor) -> Tensor:
+        """The words' share of the GRU's gates. It needs no state, so all words can go at once."""
+        gates: Tensor = self.word_gates(self.dropout(words))
+        return gates
+
+    def advance(self, state: Tensor, heard: Tensor, confidence: Tensor) -> Tensor:
         """A GRU step N(d, w) = d + update * (candidate - d) inside equation 1, p * N(d, w) + (1 - p) * d."""
         sizes = [2 * self.width, self.width]
-        word_gates, word_candidate = self.word_gates(self.dropout(word)).split(sizes, 1)
+        word_gates, word_candidate = heard.split(sizes, 1)
         state_gates, state_candidate = self.state_gates(state).split(sizes, 1)
         reset, update = torch.sigmoid(word_gates + state_gates).split(self.width, 1)
         candidate = torch.tanh(word_candidate + reset * state_candidate)
         return state + confidence * update * (candidate - state)
 
-    def read(self, words: Sequence[Tensor], confidences: Sequence[Tensor]) -> list[Tensor]:
-        """The states before and after each step. Utterances come longest first, and drop out as they end."""
-        states = [words[0].new_zeros(len(words[0]), self.width)]
-        for word, confidence in zip(words, confidences, strict=True):
-            states.append(self.advance(states[-1][: len(word)], word, confidence))
-        return states
+    def read(self, words: Tensor, confidences: Tensor, counts: list[int]) -> Tensor:
+        """The states before and after each step, packed like the words: `counts[t]` of them in step t.
+
+        Utterances come longest first, and drop out as they end.
+        """
+        states = [words.new_zeros(counts[0], self.width)]
+        for heard, confidence in zip(self.hear(words).split(counts), confidences.split(counts), strict=True):
+            states.append(self.advance(states[-1][: len(heard)], heard, confidence))
+        return torch.cat(states)
 
     def score(self, state: Tensor, objects: Tensor, relations: Tensor) -> Logits:
         seen = Objects(*objects.split(self.rows, 2))
@@ -90,8 +97,8 @@ class ResolverNetwork(nn.Module):
     def forward(
         self, state: Tensor, pieces: Tensor, confidence: Tensor, objects: Tensor, relations: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """One step, as it is exported: the next state, the objects' scores and the probability of no match."""
-        state = self.advance(state, self.embed(pieces), confidence)
+        """One step, as it is exported: the next state, the scores and the probability of no match."""
+        state = self.advance(state, self.hear(self.embed(pieces)), confidence)
         logits = self.score(state, objects, relations)
         return state, self.scorer.probabilities(logits.objects), logits.no_match.sigmoid()
 

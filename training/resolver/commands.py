@@ -3,7 +3,6 @@
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from random import Random
 from typing import Annotated
 
 from typer import Argument, Option
@@ -11,16 +10,17 @@ from typer import Argument, Option
 from models.bundle import Bundle
 from models.domain import Domain
 from models.errors import SetupError
+from models.resolver.network import Settings
 from models.resolver.runner import Resolver
 from training.loop import Plan
-from training.options import Out, Resume, Seed, StartFrom, Steps, checkpoint_for
+from training.options import Out, Resume, Seed, StartFrom, Steps
 from training.records import infer_domain
 from training.resolver import train as recipes
-from training.resolver.evaluate import Trace, follow
+from training.resolver.evaluate import follow
 from training.resolver.examples import Example
-from training.resolver.folds import Split, assign, cross_validate
-from training.resolver.generator import EnglishGenerator
+from training.resolver.folds import Split, assign
 from training.resolver.german import GermanGenerator
+from training.resolver.jobs import GENERATED, Job, follow_generated, from_domain, from_recordings
 from training.resolver.model import Model
 from training.resolver.pentoref import read_folds, read_take
 from training.resolver.recordings import read_examples, read_with_scenes
@@ -28,7 +28,6 @@ from training.resolver.report import write_report
 
 DOMAIN_MINUTES = 10
 TAKE_STEPS, LEAST_STEPS, DESCRIPTIONS_PER_STEP = 500, 600, 2
-GENERATED = 1000
 
 
 class Preset(StrEnum):
@@ -62,62 +61,42 @@ def train(
     seed: Seed = 0,
     resume: Resume = False,
     start_from: StartFrom = None,
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="A domain alone otherwise starts from the English of clevr-en.")
+    ] = False,
     report: Report = Path("report"),
 ) -> None:
     """Train an incremental resolver, and export it as a bundle."""
     if (data and pentoref) or not (data or pentoref or domain):
         raise SetupError("give --domain FILE, --data FILE.jsonl or --pentoref FOLDER")
-    if not (data or pentoref) and (folds or preset == Preset.PAPER):
-        raise SetupError("--folds and --preset paper need recordings: give --data or --pentoref")
     start = Model.load(Bundle.open(start_from)) if start_from else None
-    if start and preset == Preset.PAPER:
-        raise SetupError("--start-from keeps that bundle's network, so it cannot go with --preset paper")
-    if start and folds and start.settings.recordings:
-        raise SetupError(
-            f"--folds cannot start from {start_from}: it may have been trained on what they score"
-        )
-    records = read_with_scenes(data) if data else []
-    if domain or pentoref:
-        world = Domain.load(domain or "pentomino")
+    plan = Plan(DOMAIN_MINUTES if minutes is None else minutes, steps, seed)
+    job = Job(out, name or out.resolve().name, plan, resume)
+
+    if domain and not (data or pentoref):
+        if folds or preset == Preset.PAPER:
+            raise SetupError("--folds and --preset paper need recordings: give --data or --pentoref")
+        world = Domain.load(domain)
+        if not (start or from_scratch):
+            start = Model.load(Bundle.open("clevr-en"))
+        bundle, sources = from_domain(job, world, start)
     else:
-        world = start.domain if start else infer_domain(data or out, records)
-    if start and (start.domain.values, start.domain.features) != (world.values, world.features):
-        raise SetupError(f"{start_from} is for other attributes or values than {world.name}")
-
-    name = name or out.resolve().name
-    plan = Plan(DOMAIN_MINUTES if minutes is None else minutes, steps, seed, checkpoint=checkpoint_for(out))
-    if not (data or pentoref):
-        bundle = recipes.train_on_english(world, start, replace(plan, resume=resume)).export(out, name)
-        sources = {"generated": _follow_generated(Resolver(bundle), GENERATED)}
-    else:
-        examples = read_take(pentoref, world) if pentoref else read_examples(records, world)
-        if not any(example.words and example.target is not None for example in examples):
-            raise SetupError(f"{data or pentoref} has no description with words and a target")
-        splits = {
-            split: assign(examples, split, read_folds(pentoref) if pentoref else {}) for split in folds or ()
-        }
-        if steps is None and minutes is None:
-            enough = max(LEAST_STEPS, len(examples) // DESCRIPTIONS_PER_STEP)
-            plan = replace(plan, steps=TAKE_STEPS if pentoref and preset == Preset.DEIXIS else enough)
-
-        def part(label: str) -> Plan:
-            checkpoint = checkpoint_for(out, label)
-            return replace(plan, checkpoint=checkpoint, resume=resume and checkpoint.exists())
-
+        examples, world = _read_recordings(data, pentoref, domain, start)
+        if start and preset == Preset.PAPER:
+            raise SetupError("--start-from keeps that bundle's network, so it cannot go with --preset paper")
+        if start and folds and start.settings.recordings:
+            raise SetupError(f"--folds cannot start from {start_from}, which may have seen what they score")
+        fixed = read_folds(pentoref) if pentoref else {}
+        splits = {split: assign(examples, split, fixed) for split in folds or ()}
         german = GermanGenerator(world) if pentoref and preset == Preset.DEIXIS else None
         if german and german_steps and not start:
-            start = recipes.train_on_german(german, replace(part("german"), steps=german_steps))
+            start = recipes.train_on_german(german, replace(job.plan_for("german"), steps=german_steps))
+        if steps is None and minutes is None:
+            enough = TAKE_STEPS if german else max(LEAST_STEPS, len(examples) // DESCRIPTIONS_PER_STEP)
+            job = replace(job, plan=replace(plan, steps=enough))
         origin = start or (recipes.PAPER if preset == Preset.PAPER else recipes.RECORDED)
+        bundle, sources = from_recordings(job, examples, world, origin, german, splits)
 
-        def fit(examples: list[Example], label: str) -> Model:
-            return recipes.train_on_recordings(examples, world, origin, part(label), german, label)
-
-        bundle = fit(examples, "network").export(out, name)
-        beside = out.resolve().with_name(f"{out.resolve().name}-folds")
-        sources = {
-            f"folds {split}": cross_validate(examples, assigned, fit, beside / split, name)
-            for split, assigned in splits.items()
-        }
     if sources:
         bundle.record_accuracy(write_report(sources, report))
     else:
@@ -140,23 +119,35 @@ def evaluate(
 ) -> None:
     """Score a resolver through the code that serves it. Without data, on generated English."""
     resolver = Resolver(Bundle.open(bundle))
+    recorded = Settings(**resolver.bundle.manifest.settings).recordings
     sets = {path.name: read_examples(read_with_scenes(path, scenes), resolver.domain) for path in data or ()}
     if pentoref:
         sets["TAKE"] = read_take(pentoref, resolver.domain)
-        if resolver.bundle.manifest.settings["recordings"]:
+        if recorded:
             print(f"If {bundle} was trained on TAKE, these figures flatter it: train with --folds instead.")
     sources = {
         source: [follow(resolver, example) for example in examples] for source, examples in sets.items()
     }
     if generated or not sources:
-        if resolver.bundle.manifest.settings["recordings"] and not generated:
+        if recorded and not generated:
             raise SetupError(f"{bundle} was trained on recordings: give --data FILE.jsonl to score it on")
-        sources["generated"] = _follow_generated(resolver, generated or GENERATED)
+        sources["generated"] = follow_generated(resolver, generated or GENERATED)
     figures = write_report(sources, report)
     if record:
         resolver.bundle.record_accuracy(figures)
 
 
-def _follow_generated(resolver: Resolver, count: int) -> list[Trace]:
-    examples = EnglishGenerator(resolver.domain, noisy=False).draw(Random("held out"), count)
-    return [follow(resolver, example) for example in examples]
+def _read_recordings(
+    data: Path | None, pentoref: Path | None, domain: str | None, start: Model | None
+) -> tuple[list[Example], Domain]:
+    records = read_with_scenes(data) if data else []
+    if data and not domain:
+        world = start.domain if start else infer_domain(data, records)
+    else:
+        world = Domain.load(domain or "pentomino")
+    if start and (start.domain.values, start.domain.features) != (world.values, world.features):
+        raise SetupError(f"the bundle to start from has other attributes or values than {world.name}")
+    examples = read_take(pentoref, world) if pentoref else read_examples(records, world)
+    if not any(example.words and example.target is not None for example in examples):
+        raise SetupError(f"{data or pentoref} has no description with words and a target")
+    return examples, world

@@ -15,13 +15,13 @@ from training.resolver.noise import idle_words, recognise, stumble
 from training.scenes import Objects, as_seen_unsurely, random_objects
 from training.wording import Grammar, common_words, mistype, plural
 
-CHATTER, FOREIGN, REMOVED = 0.07, 0.03, 0.09  # shares of the three ways to fit nothing
-PER_SCENE = 4
+CHATTER, FOREIGN, REMOVED = 0.08, 0.03, 0.09  # shares of the three ways to fit nothing
+PER_SCENE = 6
 KNOWN_COMMON_WORDS = 600
 
 
 class EnglishGenerator:
-    """With `noisy` off, scenes are certain, descriptions have one reading, and no recogniser is in between."""
+    """With `noisy` off, scenes are certain, descriptions have one reading, and no word is misheard."""
 
     def __init__(self, domain: Domain, noisy: bool = True) -> None:
         if domain.features:
@@ -35,6 +35,8 @@ class EnglishGenerator:
             without=("chatter", "topic", "doing", "when", "quality")
         )
         self._idle_words = [word for word in common_words() if word not in meaningful]
+        pointing = self._own_words | set(self.grammar.say(Random(0), "pointing").split())
+        self._small_talk = [word for word in common_words() if word not in pointing]
 
     def words(self) -> set[str]:
         """The words that a model trained on these descriptions knows."""
@@ -49,8 +51,10 @@ class EnglishGenerator:
 
     def _examples(self, speaker: Speaker) -> Iterator[Example]:
         rng = speaker.rng
+        # A batch costs the square of its largest scene, so most have no large one.
+        largest = rng.choice((7, 8, 10, 10, 16)) if self.noisy else 16
         while True:
-            size = rng.randint(1, 16) if rng.random() < 0.4 else rng.randint(4, 10)
+            size = rng.randint(1, largest) if rng.random() < 0.4 else rng.randint(4, min(largest, 10))
             objects = random_objects(rng, self.domain, size, ties=rng.random() < 0.15)
             seen = (
                 as_seen_unsurely(rng, self.domain, objects) if self.noisy and rng.random() < 0.1 else objects
@@ -91,9 +95,11 @@ class EnglishGenerator:
 
     def _chatter(self, speaker: Speaker) -> str:
         rng = speaker.rng
+        if rng.random() < 0.3:
+            return idle_words(rng, self._small_talk, 9)
         words = speaker.say("chatter").split()
         if rng.random() < 0.5:
-            words = [self._idle(rng, 2) if rng.random() < 0.4 else word for word in words]
+            words = [idle_words(rng, self._small_talk, 2) if rng.random() < 0.4 else word for word in words]
         return " ".join(words)
 
     def _foreign(self, speaker: Speaker, thing: Thing) -> str:

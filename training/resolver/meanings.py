@@ -52,6 +52,8 @@ class Link:
     """One of SIDES, or "same" and an attribute."""
     distance: str | None = None
     """One of DISTANCES."""
+    pair: bool = False
+    """Whether the landmark is two things, as in "between the cubes"."""
 
     def holds(self, entry: Object, landmark: Object) -> bool:
         if self.relation in TOWARD:
@@ -73,9 +75,11 @@ class Meaning:
         for link in self.links:
             if not (landmarks := Meaning(link.landmark).referents(objects)):
                 return []
-            fitting = [entry for entry in fitting if link.holds(entry, landmarks[0])]
+            landmarks = landmarks if link.pair else landmarks[:1]
+            fitting = [entry for entry in fitting if all(link.holds(entry, mark) for mark in landmarks)]
             if link.distance:
-                pulls.append((landmarks[0], (1 if link.distance == "far" else -1) / 1.5))
+                pull = (1 if link.distance == "far" else -1) / 1.5 / len(landmarks)
+                pulls += [(landmark, pull) for landmark in landmarks]
         if not (self.target.place or pulls):
             return fitting
         order = [
@@ -142,6 +146,11 @@ def _outline(rng: Random, domain: Domain, objects: Objects, target: Object, kind
         landmarks = rng.sample(others, 1 if kind == "link" else 2)
         if between and sum(distance(target, entry) for entry in landmarks) > 1.3 * distance(*landmarks):
             return _outline(rng, domain, objects, target, kind) if rng.random() < 0.8 else None
+        if between:
+            one, other = landmarks
+            both = Thing({name: one[name] for name in domain.attributes if one[name] == other[name]})
+            if sum(map(both.fits, objects)) == 2:
+                return Meaning(Thing(), [Link(both, distance="near", pair=True)])
         for landmark in landmarks:
             thing = Thing(place=_place_of(rng, landmark) if rng.random() < 0.1 else ())
             if not _single_out(rng, domain, objects, landmark, Meaning(thing), extra=0.2):

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from models.bundle import Bundle, Manifest, TrainingRun
 from models.domain import Domain
 from models.errors import SetupError
+from models.resolver.conditions import condition_names
 from models.resolver.layout import lay_out
 from models.resolver.network import Logits, ResolverNetwork, Settings
 from models.resolver.runner import STEP_GRAPH
@@ -58,6 +59,20 @@ class Model:
         grown.runs = list(self.runs)
         return grown
 
+    def for_domain(self, domain: Domain) -> Self:
+        """A copy for other attributes. It keeps the language, and the gates that both domains have."""
+        moved = type(self)(domain, self.vocabulary, self.settings)
+        weights, learned = moved.network.state_dict(), self.network.state_dict()
+        rows = {name: row for row, name in enumerate(condition_names(self.domain))}
+        for key, weight in weights.items():
+            if key.startswith("scorer.conditions."):
+                for row, name in enumerate(condition_names(domain)):
+                    weight[row] = learned[key][rows[name]] if name in rows else weight[row]
+            elif not key.startswith("scorer.preferences."):
+                weight.copy_(learned[key])
+        moved.runs = list(self.runs)
+        return moved
+
     def logits(self, examples: Sequence[Example], lengths: np.ndarray) -> Logits:
         """The logits after the first `lengths[s, b]` words of example b, in row s * B + b.
 
@@ -77,12 +92,14 @@ class Model:
         spoken = indices >= 0
         counts = spoken.sum(1).tolist()
         words = F.embedding(self._tensor(indices[spoken]), self.network.embed(pieces))
-        states = self.network.read(words.split(counts), self._tensor(confidences[spoken, None]).split(counts))
+        states = self.network.read(words, self._tensor(confidences[spoken, None]), counts)
         rows = np.cumsum([0, len(examples), *counts])[lengths] + np.arange(len(examples))
-        layout = lay_out([example.scene for example in examples], self.domain)
+        scenes = {id(example.scene): example.scene for example in examples}
+        layout = lay_out(list(scenes.values()), self.domain)
+        scene_rows = {key: row for row, key in enumerate(scenes)}
+        seen = [scene_rows[id(example.scene)] for example in examples] * len(lengths)
         return self.network.score(
-            F.embedding(self._tensor(rows.ravel()), torch.cat(states)),
-            *(self._tensor(array).repeat(len(lengths), 1, 1, 1) for array in layout),
+            F.embedding(self._tensor(rows.ravel()), states), *(self._tensor(array[seen]) for array in layout)
         )
 
     def loss(self, examples: Sequence[Example], prefixes: int = 2) -> dict[str, Tensor]:

@@ -35,7 +35,7 @@ class Recording(BaseModel):
 
 
 def read_with_scenes(path: Path, clevr_scenes: Path | None = None) -> list[Record]:
-    """The file's records. One without a "scene" gets that of its "image_filename", or else of the line above."""
+    """A record without a "scene" gets that of its "image_filename", or else of the line above."""
     with mistakes_at(f"{clevr_scenes} is not a CLEVR scenes file"):
         listed = read_json(clevr_scenes).get("scenes", []) if clevr_scenes else []
     by_image = {scene.get("image_filename"): scene for scene in listed}
@@ -49,6 +49,8 @@ def read_with_scenes(path: Path, clevr_scenes: Path | None = None) -> list[Recor
                 raise SetupError(f'{record.place}: give a "scene", or a --scenes file that has {image}')
         if scene is None:
             raise SetupError(f'{record.place}: "scene" is missing')
+        if not isinstance(scene, dict):
+            raise SetupError(f'{record.place}: "scene" must be {{"objects": [...]}}')
         record.fields["scene"] = scene
     return records
 

@@ -14,8 +14,10 @@ def write_report(sources: Mapping[str, Sequence[Trace]], folder: Path) -> dict[s
     curves = {source: curve for source, traces in sources.items() if (curve := accuracy_over_time(traces))}
     rows = [["", *sources], ["---"] * (1 + len(sources))]
     rows.append(["descriptions", *(str(len(traces)) for traces in sources.values())])
-    for name in dict.fromkeys(name for column in figures.values() for name in column):
-        rows.append([name, *(f"{column[name]:.3f}" if name in column else "" for column in figures.values())])
+    rows += [
+        [name, *(f"{column[name]:.3f}" if name in column else "" for column in figures.values())]
+        for name in dict.fromkeys(name for column in figures.values() for name in column)
+    ]
     for at, share in enumerate(SHARES):
         cells = (f"{curves[source][at]:.3f}" if source in curves else "" for source in sources)
         rows.append([f"accuracy at {share:.0%} heard", *cells])
