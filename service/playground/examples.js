@@ -5,8 +5,8 @@ import { describe } from "./scene.js";
 
 const SHOWN = 4;
 const ABOUT_IT = [
-  "What is it made of?", "How many things are behind it?", "Is there anything to its left?",
-  "How big is it?", "What colour is it?", "How many other things have its shape?",
+  "What is it made of?", "How many things are in front of it?", "Is there anything to its left?",
+  "How big is it?", "How many other things have its shape?",
 ];
 const ABOUT_THEM = ["How many of those are large?", "Are any of them cubes?"];
 const ABOUT_ALL = [

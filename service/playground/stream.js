@@ -2,13 +2,16 @@
 
 import { apiKey, UNREACHABLE } from "./api.js";
 
+// A subprotocol cannot hold such characters as the "/" and "=" of a base64 key.
+const asToken = (key) => key.replace(/[^\w!#$&'*+.^`|~-]/g, (sign) => `%${sign.charCodeAt(0).toString(16)}`);
+
 export class Stream {
   #socket = null;
   #started = null;
   #inFlight = null;
   #waiting = null;
 
-  /** `onReply` gets each reply, the request that it answers and the round trip in milliseconds. */
+  /** `onReply` gets each reply and the request that it answers. */
   constructor(onReply) {
     this.onReply = onReply;
   }
@@ -23,21 +26,19 @@ export class Stream {
     if (this.#inFlight || !this.#waiting) return;
     if (!this.#socket) return this.#connect();
     if (this.#socket.readyState !== WebSocket.OPEN) return;
-    const request = this.#waiting;
-    const { scene, words, end } = request;
+    [this.#inFlight, this.#waiting] = [this.#waiting, null];
+    const { scene, words, end } = this.#inFlight;
     const events = [{ type: "hypothesis", words }];
     const start = { type: "start", model: scene.resolver, scene: { objects: scene.objects } };
     if (scene !== this.#started) events.unshift(start);
     if (end) events.push({ type: "end" });
-    this.#waiting = null;
-    this.#inFlight = { request, sentAt: performance.now() };
     this.#socket.send(JSON.stringify(events));
   }
 
   #connect() {
     const url = new URL("v1/stream", location.href);
     url.protocol = url.protocol.replace("http", "ws");
-    this.#socket = new WebSocket(url, apiKey() ? ["bearer", apiKey()] : []);
+    this.#socket = new WebSocket(url, apiKey() ? ["bearer", asToken(apiKey())] : []);
     this.#socket.onopen = () => this.#advance();
     this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
     this.#socket.onclose = () => this.#closed();
@@ -45,16 +46,16 @@ export class Stream {
 
   #receive(reply) {
     if (!this.#inFlight) return;
-    const { request, sentAt } = this.#inFlight;
+    const request = this.#inFlight;
     this.#inFlight = null;
     if (reply.type !== "error") this.#started = request.scene;
-    this.onReply(reply, request, performance.now() - sentAt);
+    this.onReply(reply, request);
     this.#advance();
   }
 
   /** A connection that had worked, such as one closed as idle, is opened again. One that never did is reported. */
   #closed() {
-    const [request, hadWorked] = [this.#waiting ?? this.#inFlight?.request, this.#started];
+    const [request, hadWorked] = [this.#waiting ?? this.#inFlight, this.#started];
     this.#socket = this.#started = this.#inFlight = this.#waiting = null;
     if (request && hadWorked) this.send(request);
     else if (request) this.onReply({ type: "error", message: UNREACHABLE }, request);

@@ -68,6 +68,7 @@ function send() {
 
 function play(steps) {
   startAfresh();
+  byId("stage").scrollIntoView({ block: "nearest" });
   const say = (at) => {
     hearText((input.value = steps[at]));
     if (at + 1 < steps.length) timer = setTimeout(say, SPEAKING_PACE_MS, at + 1);
@@ -113,7 +114,7 @@ function showWords() {
   byId("confidence-value").textContent = percent(chosen?.confidence ?? 1);
 }
 
-function showReply(reply, request, milliseconds) {
+function showReply(reply, request) {
   if (request.scene !== scene) return;
   byId("words-problem").textContent = reply.type === "error" ? sentence(reply.message) : "";
   if (reply.type === "error") return;
@@ -121,15 +122,13 @@ function showReply(reply, request, milliseconds) {
   showScores(reply);
   highlight(hasWords ? [reply.best] : []);
   byId("verdict").replaceChildren(...(hasWords ? verdict(reply) : []));
-  const pace = `Scored in ${milliseconds.toFixed(1)} ms, there and back.`;
-  byId("remarks").textContent = hasWords ? `${unknownWords(reply.unknown_words)} ${pace}` : "";
+  byId("remarks").textContent = unknownWords(reply.unknown_words);
 }
 
 function verdict({ best, scores, no_match, final }) {
-  const lead = span("lead", final ? "Finished" : "So far");
-  if (best === null) return [lead, span("answer", "nothing here fits"), span("sure", percent(no_match))];
   const object = scene.objects.find(({ id }) => id === best);
-  return [lead, span("answer", describe(object)), span("sure", percent(scores[best]))];
+  const [name, share] = object ? [describe(object), scores[best]] : ["nothing here fits", no_match];
+  return [span("lead", final ? "Final choice" : "Best so far"), span("answer", name), span("sure", percent(share))];
 }
 
 // A word counts once it is followed by a space or a pause, so that half a word does not move the scores.
