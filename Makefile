@@ -27,5 +27,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/developing: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable '.[train,paper,redis,retico]' --group dev
+	$(INSTALL) --editable '.[train,render,paper,redis,retico]' --group dev
 	touch $@
