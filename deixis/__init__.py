@@ -23,7 +23,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Imports on first use: the server needs only the schemas, and starts faster without httpx."""
+    """Imports on first use: the server needs only the schemas, and starts faster without the rest."""
     if name in __all__:
         for home in ("errors", "stream", "client", "blocking"):
             if found := getattr(import_module(f"deixis.{home}"), name, None):

@@ -3,10 +3,11 @@
 import secrets
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self
 from urllib.parse import quote
 
 from pydantic import BaseModel
+from urllib3 import encode_multipart_formdata
 
 from deixis import schemas
 from deixis.encoding import SceneLike, as_scene, to_json
@@ -17,6 +18,11 @@ from deixis.transport import DEFAULT_URL, AsyncioTransport, Transport
 
 Image = bytes | str | PathLike[str]
 """An image file's content, or its path."""
+
+
+class Body(NamedTuple):
+    content: bytes
+    type: str
 
 
 class AsyncClient:
@@ -56,11 +62,12 @@ class AsyncClient:
         fields = schemas.NewDialog(caption=caption, model=model)
         if image is None:
             fields.scene = as_scene(scene or [])
-            options = _json(fields)
+            body = _json(fields)
         else:
             content = image if isinstance(image, bytes) else Path(image).read_bytes()
-            options = {"data": fields.model_dump(exclude_none=True), "files": {"image": ("image", content)}}
-        reply = await _call(self._transport, "POST", "/v1/dialogs", idempotency_key, **options)
+            form = fields.model_dump(exclude_none=True) | {"image": ("image", content)}
+            body = Body(*encode_multipart_formdata(form))
+        reply = await _call(self._transport, "POST", "/v1/dialogs", body, idempotency_key)
         return AsyncDialog(self._transport, schemas.DialogCreated.model_validate_json(reply))
 
     async def open_dialog(self, id: str) -> "AsyncDialog":
@@ -84,12 +91,12 @@ class AsyncDialog:
     async def ask(self, question: str, *, idempotency_key: str | None = None) -> schemas.TurnReply:
         """A declined question is a reply with `declined` set, not an exception."""
         body = _json(schemas.Question(question=question))
-        reply = await _call(self._transport, "POST", f"{self._path}/turns", idempotency_key, **body)
+        reply = await _call(self._transport, "POST", f"{self._path}/turns", body, idempotency_key)
         return schemas.TurnReply.model_validate_json(reply)
 
     async def set_scene(self, scene: SceneLike) -> None:
         """Say that things have moved, come or gone."""
-        reply = await _call(self._transport, "PUT", f"{self._path}/scene", **_json(as_scene(scene)))
+        reply = await _call(self._transport, "PUT", f"{self._path}/scene", _json(as_scene(scene)))
         self.objects = schemas.DialogCreated.model_validate_json(reply).objects
 
     async def read(self) -> schemas.DialogRecord:
@@ -112,18 +119,19 @@ class AsyncDialog:
 
 
 async def _call(
-    transport: Transport, method: str, path: str, key: str | None = None, **options: Any
+    transport: Transport, method: str, path: str, body: Body | None = None, key: str | None = None
 ) -> bytes:
+    content, headers = (body.content, {"Content-Type": body.type}) if body else (None, {})
     if method == "POST":
-        options["headers"] = options.get("headers", {}) | {"Idempotency-Key": key or secrets.token_hex(16)}
+        headers["Idempotency-Key"] = key or secrets.token_hex(16)
     attempts = 0
 
     async def attempt() -> bytes:
         nonlocal attempts
         attempts += 1
-        reply = await transport.request(method, path, **options)
-        if not reply.is_success:
-            raise http_refusal(reply.status_code, reply.content, reply.headers.get("Retry-After", ""))
+        reply = await transport.request(method, path, content, headers)
+        if reply.status >= 300:
+            raise http_refusal(reply.status, reply.content, reply.headers.get("Retry-After", ""))
         return reply.content
 
     try:
@@ -135,8 +143,8 @@ async def _call(
         raise
 
 
-def _json(body: BaseModel) -> dict[str, Any]:
-    return {"content": to_json(body), "headers": {"Content-Type": "application/json"}}
+def _json(message: BaseModel) -> Body:
+    return Body(to_json(message).encode(), "application/json")
 
 
 def _dialog_path(id: str) -> str:

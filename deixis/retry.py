@@ -5,15 +5,11 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-import httpx
-from websockets.exceptions import ConnectionClosed, InvalidHandshake
-
 from deixis.errors import RefusedError, UnreachableError
-from deixis.transport import Transport
+from deixis.transport import BROKEN_LINK, Transport
 
 Result = TypeVar("Result")
 
-BROKEN_LINK = (httpx.TransportError, ConnectionClosed, InvalidHandshake, OSError)
 FIRST_PAUSE = 0.05
 LONGEST_PAUSE = 1.0
 

@@ -1,19 +1,35 @@
-"""The only code that differs between the asyncio and the blocking client: how to wait."""
+"""The only code that differs between the asyncio and the blocking client: how to wait.
+
+Each has its own HTTP library: one that serves both, httpx, spends more on a turn than the server does.
+"""
 
 import asyncio
 import os
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
-import httpx
+import aiohttp
+import urllib3
 from websockets.asyncio import client as asyncio_websockets
+from websockets.exceptions import ConnectionClosed, InvalidHandshake
 from websockets.sync import client as blocking_websockets
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 CLOSE_SECONDS = 1
+CONNECTIONS = 100
+BROKEN_LINK = (aiohttp.ClientError, urllib3.exceptions.HTTPError, ConnectionClosed, InvalidHandshake, OSError)
+
+
+class Reply(NamedTuple):
+    status: int
+    content: bytes
+    headers: Mapping[str, str]
 
 
 class Socket(Protocol):
@@ -24,18 +40,24 @@ class Socket(Protocol):
 
 class Transport(ABC):
     def __init__(self, url: str, api_key: str | None, timeout: float, retry_for: float) -> None:
-        address = httpx.URL(url.strip().rstrip("/"))
-        if address.scheme not in ("http", "https") or not address.host or address.query or address.userinfo:
+        address = urlsplit(url.strip().partition("#")[0].rstrip("/"))
+        if (
+            address.scheme not in ("http", "https")
+            or not address.hostname
+            or address.query
+            or address.username
+        ):
             raise ValueError(f"expected a URL like {DEFAULT_URL} or https://host/prefix")
         key = (os.environ.get("DEIXIS_API_KEY", "") if api_key is None else api_key).strip()
         if not (key.isascii() and key.isprintable()):
             raise ValueError("an API key is one line of ASCII")
-        self.url, self.timeout, self.retry_for = str(address), timeout, retry_for
+        self.url, self.timeout, self.retry_for = address.geturl(), timeout, retry_for
         self.headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self._http_options: dict[str, Any] = {"headers": self.headers, "timeout": timeout}
+        self._proxy = None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
         self._socket_options: dict[str, Any] = {
             "uri": f"ws{self.url.removeprefix('http')}/v1/stream",
             "additional_headers": self.headers,
+            "proxy": self._proxy,
             "compression": None,
             "max_size": None,
             "open_timeout": timeout,
@@ -43,7 +65,7 @@ class Transport(ABC):
         }
 
     @abstractmethod
-    async def request(self, method: str, path: str, **options: Any) -> httpx.Response: ...
+    async def request(self, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> Reply: ...
 
     @abstractmethod
     async def connect(self) -> Socket: ...
@@ -59,12 +81,19 @@ class Transport(ABC):
 
 
 class AsyncioTransport(Transport):
-    def __init__(self, url: str, api_key: str | None, timeout: float, retry_for: float) -> None:
-        super().__init__(url, api_key, timeout, retry_for)
-        self._http = httpx.AsyncClient(**self._http_options)
+    _http: aiohttp.ClientSession | None = None  # it can only be made inside a running loop
 
-    async def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        return await self._http.request(method, self.url + path, **options)
+    async def request(self, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> Reply:
+        self._http = self._http or aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=CONNECTIONS),
+            headers=self.headers,
+            proxy=self._proxy,
+            timeout=aiohttp.ClientTimeout(self.timeout),
+        )
+        async with self._http.request(
+            method, self.url + path, data=body, headers=headers, allow_redirects=False
+        ) as reply:
+            return Reply(reply.status, await reply.read(), reply.headers)
 
     async def connect(self) -> Socket:
         return AsyncioSocket(await asyncio_websockets.connect(**self._socket_options), self.timeout)
@@ -76,7 +105,8 @@ class AsyncioTransport(Transport):
         return asyncio.Lock()
 
     async def close(self) -> None:
-        await self._http.aclose()
+        if self._http:
+            await self._http.close()
 
 
 class AsyncioSocket:
@@ -99,10 +129,16 @@ class BlockingTransport(Transport):
 
     def __init__(self, url: str, api_key: str | None, timeout: float, retry_for: float) -> None:
         super().__init__(url, api_key, timeout, retry_for)
-        self._http = httpx.Client(**self._http_options)
+        options: dict[str, Any] = {"maxsize": CONNECTIONS, "retries": False, "timeout": timeout}
+        self._http = urllib3.PoolManager(**options)
+        if self._proxy:
+            login = urllib3.make_headers(proxy_basic_auth=urllib3.util.parse_url(self._proxy).auth)
+            self._http = urllib3.ProxyManager(self._proxy, proxy_headers=login, **options)
 
-    async def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        return self._http.request(method, self.url + path, **options)
+    async def request(self, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> Reply:
+        headers = self.headers | headers
+        reply = self._http.urlopen(method, self.url + path, redirect=False, body=body, headers=headers)
+        return Reply(reply.status, reply.data, reply.headers)
 
     async def connect(self) -> Socket:
         return BlockingSocket(blocking_websockets.connect(**self._socket_options).__enter__(), self.timeout)
@@ -114,7 +150,7 @@ class BlockingTransport(Transport):
         return ThreadLock()
 
     async def close(self) -> None:
-        self._http.close()
+        self._http.clear()
 
 
 class BlockingSocket:
