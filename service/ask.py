@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import orjson
-from models.dialog.runner import DialogModel
 
 from deixis import schemas
 from models.bundle import Bundle
+from models.dialog.runner import DialogModel
 from models.errors import InputError, SetupError
 from models.runtime import Device
 from models.scene import Scene

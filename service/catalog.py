@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from models.dialog.runner import DialogModel
-
 from models.bundle import Bundle, shipped_bundles
+from models.dialog.runner import DialogModel
 from models.errors import SetupError
 from models.resolver.runner import Resolver
 from models.runtime import Device

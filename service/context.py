@@ -4,7 +4,6 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 from models.dialog.runner import DialogModel
-
 from models.scene import Scene
 from service.catalog import load_catalog
 from service.dialogs.keeper import Keeper

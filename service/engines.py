@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from models.dialog.runner import Answer, DialogModel, DialogState, Utterance
-
 from models.resolver.runner import EncodedScene, Resolver, Scores, State
 from service.batcher import Batcher
 
@@ -24,7 +23,7 @@ class DialogEngine:
 class ResolverEngine:
     def __init__(self, model: Resolver) -> None:
         self.model = model
-        self._steps = _batch_steps(model, max_size=256)
+        self._steps = _batch_steps(model, max_size=64)
 
     def step(
         self, state: State, word: str, confidence: float, scene: EncodedScene

@@ -7,10 +7,10 @@ from itertools import accumulate
 from typing import Any, TypeVar
 
 import orjson
-from models.dialog.runner import DialogModel
 from pydantic import ValidationError
 
 from deixis import schemas
+from models.dialog.runner import DialogModel
 from models.errors import first_problem
 from models.resolver.runner import Resolver
 from models.scene import Scene, read_scene

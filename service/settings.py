@@ -43,7 +43,7 @@ class Settings:
 
     dialog_idle_seconds: Annotated[int, _limit("A dialog expires when unused for this long.")] = 86_400
     stream_idle_seconds: Annotated[int, _limit("A stream is closed when silent for this long.")] = 3600
-    request_seconds: Annotated[int, _limit("Time for a client to send its whole request.")] = 60
+    request_seconds: Annotated[int, _limit("Time for a client to send a request or take a reply.")] = 60
     drain_seconds: Annotated[int, _limit("Time for work in flight to finish after SIGTERM.")] = 8
     max_body_bytes: Annotated[int, _limit("A request, not counting its image.")] = MB
     max_upload_bytes: Annotated[int, _limit("A request with an image.")] = 20 * MB

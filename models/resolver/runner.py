@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,7 @@ SMALL_SCENE = 16  # objects
 State = Floats
 
 
-@dataclass(frozen=True, slots=True)
-class Scores:
+class Scores(NamedTuple):
     scores: dict[str, float]
     """Which object is meant, if any is."""
     no_match: float
@@ -58,7 +58,8 @@ class Resolver:
         return EncodedScene(scene.ids, inputs, slots)
 
     def knows(self, word: str) -> bool:
-        return all(token in self._vocabulary.words for token in split_tokens(word))
+        known = self._vocabulary.words
+        return word in known or all(token in known for token in split_tokens(word))
 
     def step(
         self,
@@ -74,7 +75,9 @@ class Resolver:
         states, words, confidences = list(states), list(words), list(confidences)
         groups: dict[int, list[int]] = {}
         for row, word in enumerate(words):
-            if len(tokens := split_tokens(word)) != 1:
+            if not word:
+                confidences[row] = 0
+            elif len(tokens := split_tokens(word)) != 1:
                 states[row] = self._read_phrase(states[row], tokens, confidences[row], scenes[row])
                 words[row], confidences[row] = "", 0
             groups.setdefault(scenes[row].slots, []).append(row)

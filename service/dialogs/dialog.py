@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import orjson
-from models.dialog.runner import DialogState
 
+from models.dialog.runner import DialogState
 from models.scene import Scene
 from models.text import normalise
 from service.dialogs import entries

@@ -10,8 +10,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 import orjson
-from models.dialog.runner import Answer, DialogModel
 
+from models.dialog.runner import Answer, DialogModel
 from models.scene import Scene, read_scene
 
 Reply = dict[str, Any]

@@ -23,6 +23,8 @@ def serve(settings: Settings) -> None:
             raise SetupError(f"--allow-origin {origin}: write an origin, such as http://localhost:3000, or *")
     allow_more_sockets()
     listener = _listen(settings.host, settings.port)
+    if sys.platform == "linux":  # drops a client that has stopped reading, and the replies that wait for it
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, settings.request_seconds * 1000)
     address, port = listener.getsockname()[:2]
     settings = replace(settings, api_key=settings.api_key.strip(), data_dir=settings.data_dir.expanduser())
     if not settings.api_key and not ip_address(address).is_loopback:

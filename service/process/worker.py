@@ -12,15 +12,17 @@ from time import monotonic
 from types import FrameType
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from service import logs
 from service.context import Context
 from service.errors import Refusal
-from service.process.protocol import BoundedHttp
+from service.process.protocols import BoundedHttp, EagerWebSocket
 from service.settings import Settings
 from service.web.gateway import Gateway
 
 KEEP_ALIVE_SECONDS = 75  # longer than a proxy keeps an idle connection, so that it is the one to close
+GC_THRESHOLD = 20_000  # above what a batch of requests holds, all of which is freed without a collection
 SWITCH_SECONDS = 0.0002  # how long the image thread can keep the event loop waiting for the GIL
 
 
@@ -30,28 +32,14 @@ class Worker(uvicorn.Server):
         self.gateway = Gateway(self.context)
         self.on_ready = on_ready
         self._tidying = asyncio.Lock()  # the store must not close under its own housekeeping
-        super().__init__(
-            uvicorn.Config(
-                self.gateway,
-                http=BoundedHttp,
-                ws="websockets-sansio",
-                # A frame a little over the limit gets an error frame; a huge one is never buffered.
-                ws_max_size=4 * settings.max_frame_bytes,
-                ws_per_message_deflate=False,  # its state would be most of a stream's memory
-                lifespan="off",
-                log_config=None,
-                access_log=False,
-                proxy_headers=False,
-                server_header=False,
-                timeout_keep_alive=KEEP_ALIVE_SECONDS,
-            )
-        )
+        super().__init__(server_config(self.gateway, settings))
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await self.context.store.open()
         await super().startup(sockets)
         self._chores = [asyncio.create_task(self._watch_clients()), asyncio.create_task(self._tidy_store())]
         gc.freeze()  # full collections would walk every imported object, in the middle of someone's word
+        gc.set_threshold(GC_THRESHOLD)
         catalog = self.context.catalog
         models = [*catalog.dialogs, *catalog.resolvers]
         logs.log(
@@ -100,6 +88,23 @@ class Worker(uvicorn.Server):
             with suppress(Refusal):  # it has been logged, and the next round tries again
                 async with self._tidying:
                     await self.context.store.tidy()
+
+
+def server_config(app: ASGIApp, settings: Settings) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        http=BoundedHttp,
+        ws=EagerWebSocket,
+        # A frame a little over the limit gets an error frame; a huge one is never buffered.
+        ws_max_size=4 * settings.max_frame_bytes,
+        ws_per_message_deflate=False,  # its state would be most of a stream's memory
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+    )
 
 
 def run_worker(settings: Settings, listener: socket.socket, on_ready: Callable[[str], None]) -> None:

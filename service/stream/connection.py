@@ -36,7 +36,9 @@ class Connection:
             if message["type"] != "websocket.receive" or self.silent_since is None:
                 return  # the client has left, or `close` came first
             self.silent_since, started = None, perf_counter()
-            await self.say({"seq": self.frames, **await self._answer(message.get("text"))})
+            reply = await self._answer(message.get("text"))
+            reply["seq"] = self.frames
+            await self.say(reply)
             self.frames += 1
             metrics.FRAME_SECONDS.observe(perf_counter() - started)
         await self.close(CLOSE_RESTART, RESTARTING)

@@ -1,6 +1,7 @@
 """What the events of a stream mean. A session knows nothing of its socket."""
 
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any
 
 from deixis import schemas
@@ -88,13 +89,13 @@ class Session:
             history.advance(state)
         if scores is None:
             _, scores = await self.resolver.step(history.state, "", 0, self.encoded)
-        knows = self.resolver.model.knows
+        unknown = filterfalse(self.resolver.model.knows, [word.text for word in history.words])
         return {
             "utterance": self.utterance,
             "scores": scores.scores,
             "no_match": scores.no_match,
             "best": scores.best,
-            "unknown_words": [text for text in {word.text: 0 for word in history.words} if not knows(text)],
+            "unknown_words": list(dict.fromkeys(unknown)),
         }
 
     def _look_at(self, scene: Scene) -> None:

@@ -31,9 +31,9 @@ class App(FastAPI):
             title="Deixis",
             version=version("deixis"),
             description=DESCRIPTION,
+            docs_url=None,
             redoc_url=None,
             redirect_slashes=False,
-            swagger_ui_parameters={"validatorUrl": None},
             # FastAPI's own traces would hold dialog ids, and a variable could export them.
             telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         )

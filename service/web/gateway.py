@@ -27,6 +27,7 @@ from service.web.replies import error_reply
 TURNS = re.compile(TURNS_ROUTE.format(id="([^/]+)"))
 REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
 METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS")
+EXPOSED_HEADERS = ("Location", "Retry-After", "X-Request-ID")
 
 
 class Gateway:
@@ -36,10 +37,9 @@ class Gateway:
         self._prefix = context.settings.prefix
         worker = secrets.token_hex(4)
         self._request_ids = (f"{worker}-{number}" for number in count())
-        self._http: ASGIApp = self._route
-        if origins := context.settings.origins:
-            exposed = ["Location", "Retry-After", "X-Request-ID"]
-            self._http = CORSMiddleware(self._route, origins, METHODS, ["*"], expose_headers=exposed)
+        self._cors = CORSMiddleware(
+            self._route, context.settings.origins, METHODS, ["*"], expose_headers=EXPOSED_HEADERS
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = scope["header_values"] = dict(scope["headers"])
@@ -66,7 +66,8 @@ class Gateway:
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
             await send(message)
 
-        await self._http(scope, receive, send_with_id)
+        from_allowed_page = self._guard.allows(scope["header_values"].get(b"origin"))
+        await (self._cors if from_allowed_page else self._route)(scope, receive, send_with_id)
         seconds = perf_counter() - started
         # The route's pattern, since the path holds the dialog's id.
         route = scope.get("hot_route") or getattr(scope.get("route"), "path", "other")

@@ -3,6 +3,7 @@
 import hmac
 import re
 from collections.abc import Mapping, Sequence
+from urllib.parse import unquote_to_bytes
 
 from service.errors import Refusal
 from service.settings import Settings
@@ -25,16 +26,19 @@ class Guard:
         if b"origin" in headers:
             self._check_origin(headers[b"origin"].decode("latin-1").lower(), host, headers)
         if self._key:
-            if not hmac.compare_digest(
-                _offered_key(headers, subprotocols), self._key
-            ) and not PUBLIC.fullmatch(path):
+            has_key = hmac.compare_digest(_offered_key(headers, subprotocols), self._key)
+            if not has_key and not PUBLIC.fullmatch(path):
                 raise Refusal("unauthorized", "a valid API key is needed: send Authorization: Bearer KEY")
         elif path not in PROBES:
             self._check_host(host)
 
+    def allows(self, origin: bytes | None) -> bool:
+        """Whether --allow-origin covers it."""
+        return origin is not None and not self._origins.isdisjoint((origin.decode("latin-1").lower(), "*"))
+
     def _check_origin(self, origin: str, host: str, headers: Mapping[bytes, bytes]) -> None:
         same = origin.partition("://")[2] == host or headers.get(b"sec-fetch-site") == b"same-origin"
-        if not same and self._origins.isdisjoint((origin, "*")):
+        if not same and not self.allows(headers[b"origin"]):
             raise Refusal("forbidden_origin", f"pages from {origin:.100} may not call; see --allow-origin")
 
     def _check_host(self, host: str) -> None:
@@ -46,7 +50,7 @@ class Guard:
 
 def _offered_key(headers: Mapping[bytes, bytes], subprotocols: Sequence[str]) -> bytes:
     if len(subprotocols) > 1 and subprotocols[0] == "bearer":
-        return subprotocols[1].encode()
+        return unquote_to_bytes(subprotocols[1])  # a browser refuses / and = there
     scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
     return key.strip() if scheme.lower() == b"bearer" else b""
 

@@ -4,11 +4,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
-from models.dialog.runner import DialogModel
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.responses import FileResponse, PlainTextResponse
 
 from deixis.schemas import ModelInfo, ModelList, Sample, SampleList
+from models.dialog.runner import DialogModel
 from models.resolver.runner import Resolver
 from service import metrics
 from service.context import Context
@@ -62,6 +62,11 @@ def list_samples() -> SampleList:
 @router.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
 async def playground() -> Response:
     return FileResponse(PLAYGROUND / "index.html")
+
+
+@router.get("/docs", include_in_schema=False)
+async def docs() -> Response:
+    return FileResponse(Path(__file__).with_name("docs.html"))
 
 
 def _describe(model: DialogModel | Resolver, context: Context) -> ModelInfo:

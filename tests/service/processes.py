@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -75,8 +76,12 @@ class Process:
     def kill(self):
         """kill -9, of its children too."""
         if self.process and self.process.returncode is None:
+            children = psutil.Process(self.process.pid).children(recursive=True)
             with suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
+            for child in children:  # some leave the group
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
             self.process.wait()
 
     def stop(self):
@@ -91,6 +96,14 @@ class Process:
 
     def log(self):
         return (self.folder / "output").read_text()
+
+    def cpu_seconds(self):
+        """Of the process and its children so far."""
+        family = psutil.Process(self.process.pid)
+        return sum(sum(member.cpu_times()[:2]) for member in (family, *family.children(recursive=True)))
+
+    def resident_megabytes(self):
+        return psutil.Process(self.process.pid).memory_info().rss / 2**20
 
     def is_ready(self):
         with socket.socket() as probe:
@@ -129,10 +142,6 @@ class Server(Process):
         families = text_string_to_metric_families(self.http.get("/metrics").text)
         samples = [sample for family in families for sample in family.samples if sample.name == name]
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
-
-    def resident_megabytes(self):
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) / 1024
 
 
 class Redis(Process):

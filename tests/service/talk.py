@@ -39,7 +39,7 @@ ANSWERS = ["red", "large", "blue", "rubber", "green"]
 
 
 def sample_image():
-    return min((ROOT / "service/samples").glob("*.[pjw][npe]*")).read_bytes()
+    return (ROOT / "service/samples/five-objects.webp").read_bytes()
 
 
 def create(http, scene=TABLE, **fields):

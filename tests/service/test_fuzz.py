@@ -11,6 +11,7 @@ import schemathesis
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
+from service.web.app import App
 from tests.service.talk import BOARD, TABLE, Stream, create, events
 
 SCALE = int(os.environ.get("FUZZ_SCALE", 1))
@@ -33,13 +34,9 @@ ODD = [
     {"": 1},
 ]
 
-api = schemathesis.pytest.from_fixture("document")
-
-
-@pytest.fixture(scope="module")
-def document(server):
-    config = schemathesis.Config.from_dict({"phases": {"coverage": {"enabled": SCALE > 1}}})
-    return schemathesis.openapi.from_url(f"{server.url}/openapi.json", config=config)
+api = schemathesis.openapi.from_dict(
+    App().openapi(), config=schemathesis.Config.from_dict({"phases": {"coverage": {"enabled": SCALE > 1}}})
+)
 
 
 @api.parametrize()
@@ -52,7 +49,8 @@ def document(server):
 def test_the_openapi_document(server, case):
     if "id" in (case.path_parameters or {}):
         case.path_parameters["id"] = create(server.http).split("/")[-1]
-    case.call_and_validate(checks=[not_a_server_error, status_code_conformance, response_schema_conformance])
+    checks = [not_a_server_error, status_code_conformance, response_schema_conformance]
+    case.call_and_validate(base_url=server.url, checks=checks)
 
 
 def mutate(value, chance):

@@ -117,11 +117,15 @@ def test_a_full_queue_refuses_at_once(start_server):
 def test_slow_and_silent_clients_hold_up_nobody_and_are_sent_away(start_server):
     server = start_server("--request-seconds", 2)
     slow = [open_socket(server, sent) for sent in (b"", b"POST /v1/dia", POST % 100 + b"{")]
-    with Stream(server.ws_url, max_queue=1, close_timeout=0) as deaf:
+    small_ears = socket.socket()
+    small_ears.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    small_ears.connect(("127.0.0.1", server.port))
+    with Stream(server.ws_url, sock=small_ears, max_queue=1, close_timeout=0, ping_interval=None) as deaf:
         deaf.start()
         for _ in range(200):
             deaf.socket.send(json.dumps({"type": "scene", **CROWD}))
         assert ask(server.http, create(server.http), QUESTIONS[0])["turn"] == 1
+        wait_until(lambda: server.metric("deixis_open_streams") == 0)
     for connection in slow:
         with connection:
             assert b"request_timeout" in connection.makefile("rb").read()

@@ -47,7 +47,8 @@ def test_a_dialog_goes_on_when_a_replica_is_killed(server, start_server, redis, 
         links = re.findall(r'<(?:script|link)[^>]*(?:src|href)="(?!data:)([^"]+)"', page.text)
         links += [sample["url"] for sample in http.get("v1/samples").json()["samples"]]
         assert {httpx.get(urljoin(str(page.url), link)).status_code for link in links} == {200}
-        assert "/deixis/openapi.json" in http.get("docs").text
+        assert http.get("docs").is_success
+        assert http.get("openapi.json").json()["servers"] == [{"url": "/deixis"}]
         url = f"ws://127.0.0.1:{nginx.port}/deixis/v1/stream"
         with Stream(url, origin=nginx.url, subprotocols=["bearer", "key"], ping_interval=None) as stream:
             stream.start(dialog=dialog.split("/")[-1])

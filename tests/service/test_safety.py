@@ -72,7 +72,9 @@ def test_a_page_cannot_pass_as_local_by_its_name(server):
 
 def test_an_allowed_origin_may_call(start_server):
     page = "http://localhost:3000"
-    server = start_server(env={"DEIXIS_ALLOW_ORIGIN": f"https://app.invalid, {page}/", "DEIXIS_API_KEY": "k"})
+    server = start_server(
+        env={"DEIXIS_ALLOW_ORIGIN": f"https://app.invalid, {page}/", "DEIXIS_API_KEY": "k/="}
+    )
     asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
     preflight = httpx.options(f"{server.url}/v1/dialogs", headers={"Origin": page, **asking})
     reply = server.http.post(f"{create(server.http)}/turns", json={"question": "?"}, headers={"Origin": page})
@@ -83,7 +85,7 @@ def test_an_allowed_origin_may_call(start_server):
         == page
     )
     assert refusal(server.http.options("/v1/dialogs", headers={"Origin": STRANGER, **asking}))[0] == 403
-    assert handshake_status(server.ws_url, origin=page, subprotocols=["bearer", "k"]) == 101
+    assert handshake_status(server.ws_url, origin=page, subprotocols=["bearer", "k%2F%3D"]) == 101
 
 
 def test_no_text_or_id_is_logged_and_no_image_is_stored(server, stream):

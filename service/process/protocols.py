@@ -1,10 +1,11 @@
-"""uvicorn's HTTP connection, with the two bounds that it lacks: on a request's head and on its time."""
+"""uvicorn's connections, with two bounds that they lack and without two system calls that they waste."""
 
 import asyncio
 from http import HTTPStatus
 from time import monotonic
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from service.errors import Refusal
 from service.web.replies import error_reply
@@ -13,6 +14,8 @@ MAX_HEAD_BYTES = 1 << 16
 
 
 class BoundedHttp(HttpToolsProtocol):
+    """Bounds a request's head, and notes when it began so that the worker can bound its time."""
+
     receiving_since: float | None = None
     _head_bytes: int | None = 0  # None while a body is arriving
 
@@ -48,3 +51,15 @@ class BoundedHttp(HttpToolsProtocol):
             lines += [f"{name}: {value}" for name, value in reply.headers.items()]
             self.transport.write("\r\n".join([*lines, "", ""]).encode() + reply.body)
         self.transport.close()
+
+
+class EagerWebSocket(WebSocketsSansIOProtocol):
+    """Stops reading when frames queue up, where uvicorn stops and starts again for each one."""
+
+    def send_receive_event_to_app(self) -> None:
+        if self.read_paused or not self.queue.empty():
+            super().send_receive_event_to_app()
+        else:
+            self.read_paused = True  # so that uvicorn finds nothing to stop
+            super().send_receive_event_to_app()
+            self.read_paused = False

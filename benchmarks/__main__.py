@@ -1,0 +1,49 @@
+"""python -m benchmarks [PART]..."""
+
+import os
+import platform
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+import uvloop
+
+from benchmarks.servers import Bench
+from models.runtime import Device, onnxruntime
+from service.process.launch import allow_more_sockets
+from tests.service.processes import ROOT
+
+PARTS = {
+    "turns": "turns.against_peers",
+    "words": "words.against_peers",
+    "images": "words.beside_images",
+    "paper": "paper.compare",
+    "start": "wide.start_up",
+    "stores": "turns.by_store",
+    "wide": "wide.calls",
+    "batches": "wide.batches",
+    "training": "learning.steps",
+}
+Part = StrEnum("Part", list(PARTS))
+
+
+def main(
+    parts: Annotated[list[Part] | None, typer.Argument(help="All of them, unless named.")] = None,
+    seconds: Annotated[float, typer.Option(help="For each of the main measurements.")] = 6,
+    device: Annotated[Device, typer.Option(help="For Deixis and its peers alike.")] = "cpu",
+    cache: Annotated[Path, typer.Option(help="For the peers' environment.")] = ROOT / "build/benchmarks",
+) -> None:
+    """Time Deixis beside its peers, check the answers, and print tables in Markdown."""
+    allow_more_sockets()
+    cache.mkdir(parents=True, exist_ok=True)
+    bench = Bench(seconds, device, cache.absolute())
+    versions = f"Python {platform.python_version()}, ONNX Runtime {onnxruntime.__version__}"
+    print(f"{os.cpu_count()} cores ({platform.machine()}), {versions}, on {device}")
+    for part in parts or PARTS:
+        module, function = PARTS[part].split(".")  # imported late, since some bring torch
+        uvloop.run(getattr(import_module(f"benchmarks.{module}"), function)(bench))
+
+
+typer.run(main)

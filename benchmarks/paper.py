@@ -1,0 +1,67 @@
+"""Against the `paper` preset. Its time depends on the architecture alone, so the weights are untrained."""
+
+import torch
+
+from benchmarks import turns, workload
+from benchmarks.measure import median_seconds, ms, print_table
+from benchmarks.servers import Bench
+from models.bundle import Bundle
+from models.detector.image import MAX_PIXELS
+from models.dialog.network import CamMac
+from models.dialog.perception import GRID_SIDE, GridEyes
+from models.dialog.runner import DialogModel
+from training.dialog.grid import export_grid
+from training.dialog.train import PRESETS
+
+RESNET_101 = [3, 4, 23, 3]
+
+
+async def compare(bench: Bench) -> None:
+    model, image = DialogModel(Bundle.open("clevr"), bench.device), workload.picture()
+    served = await turns.by_turn(bench)
+    recomputed = _tenth_turn(model, bench)
+    resnet = GridEyes(_resnet(bench), model.domain, bench.device)
+    ours, theirs = (
+        median_seconds(lambda eyes=eyes: eyes.perceive(image, MAX_PIXELS), bench.seconds / 4)
+        for eyes in (model, resnet)
+    )
+    comparisons = [
+        ("Turn 10, over HTTP", served[10], "the `paper` preset in eager torch, recomputing", recomputed),
+        ("Turn 100, over HTTP", served[100], "turn 1", served[1]),
+        ("PNG file to objects", ours, "PNG file to ResNet-101 grid, on ONNX Runtime", theirs),
+    ]
+    rows = ((work, ms(a), other, ms(b), f"{b / a:,.2f}x") for work, a, other, b in comparisons)
+    print_table("Long dialogs and images, on one core", ("Work", "Deixis", "Against", "Time", "Ratio"), rows)
+
+
+def _tenth_turn(model: DialogModel, bench: Bench) -> float:
+    """The caption and ten questions, from a grid that is ready. The grid's stem runs only once."""
+    torch.set_num_threads(1)
+    settings, dialog = PRESETS["paper"], workload.dialogs()[0]
+    network = CamMac(settings, model.domain, len(model.vocabulary)).to(bench.device).eval()
+    texts = (dialog.opening["caption"], *dialog.questions)
+    sentences = [torch.tensor([model.read(text).tokens], device=bench.device) for text in texts]
+    scene = torch.ones(1, 3 + settings.grid_channels, GRID_SIDE**2, device=bench.device)
+
+    @torch.inference_mode()
+    def answer() -> int:
+        seen, state = network.see(scene), network.initial_state(scene)
+        for tokens in sentences:
+            state, trace = network.reason(network.understand(tokens), seen, state)
+        return int(trace.log_probabilities.argmax())
+
+    return median_seconds(answer, bench.seconds / 4)
+
+
+def _resnet(bench: Bench) -> bytes:
+    graph = bench.cache / "resnet-101.onnx"
+    if not graph.exists():
+        from transformers import ResNetConfig, ResNetModel
+
+        network = ResNetModel(ResNetConfig(depths=RESNET_101))
+        with bench.folder() as folder, torch.no_grad():
+            for _ in range(20):  # gives the batch norms statistics, without which activations explode
+                network.train()(torch.randn(2, 3, 64, 64))
+            network.save_pretrained(folder)
+            graph.write_bytes(export_grid(str(folder)))
+    return graph.read_bytes()

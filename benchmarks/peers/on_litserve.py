@@ -1,0 +1,21 @@
+"""LitServe."""
+
+import litserve
+
+from benchmarks.peers.sessions import BATCH, PORT, Dialogs, Json
+
+
+class Api(litserve.LitAPI):
+    def setup(self, device: str) -> None:
+        self.dialogs = Dialogs()
+
+    def predict(self, requests: Json | list[Json]) -> Json | list[Json]:
+        return self.dialogs.answer(requests) if BATCH > 1 else self.dialogs.answer([requests])[0]
+
+
+if __name__ == "__main__":
+    import os
+
+    api = Api(max_batch_size=BATCH, batch_timeout=float(os.environ.get("W", 0.002)) if BATCH > 1 else 0)
+    server = litserve.LitServer(api, accelerator="cpu", fast_queue=not os.environ.get("SLOWQ"))
+    server.run(host="127.0.0.1", port=PORT, log_level="warning", generate_client_file=False)

@@ -1,0 +1,70 @@
+"""The least that a server must do: states in a dict, with no store, limits, metrics or log."""
+
+import os
+from typing import Any, cast
+
+from models.bundle import Bundle
+from models.dialog.runner import DialogModel, DialogState
+from models.resolver.history import History
+from models.resolver.runner import Resolver
+from models.runtime import Device
+from models.scene import read_scene
+from service.dialogs.entries import reply_of
+
+Json = dict[str, Any]
+
+PORT = int(os.environ.get("PEER_PORT", 0))
+DEVICE = cast(Device, os.environ.get("PEER_DEVICE", "cpu"))
+BATCH = int(os.environ.get("PEER_BATCH", 1))
+
+
+class Dialogs:
+    def __init__(self) -> None:
+        self.model = DialogModel(Bundle.open("clevr"), DEVICE)
+        self.states: dict[str, DialogState] = {}
+
+    def answer(self, requests: list[Json]) -> list[Json]:
+        """A request with a scene opens a dialog. The questions of all the others run as one batch."""
+        asked = [request for request in requests if "question" in request]
+        replies = iter(self._ask(asked) if asked else ())
+        return [next(replies) if "question" in request else self._open(request) for request in requests]
+
+    def _open(self, request: Json) -> Json:
+        model, id = self.model, str(len(self.states))
+        state = model.start(read_scene(request["scene"], model.domain, model.max_objects))
+        [(self.states[id], _)] = model.step([state], [model.read(request["caption"], caption=True)])
+        return {"id": id}
+
+    def _ask(self, requests: list[Json]) -> list[Json]:
+        states = [self.states[request["dialog"]] for request in requests]
+        steps = self.model.step(states, [self.model.read(request["question"]) for request in requests])
+        for request, (state, answer) in zip(requests, steps, strict=True):
+            if not answer.declined:
+                self.states[request["dialog"]] = state
+        return [reply_of(answer, state.turns) for state, answer in steps]
+
+
+class Listener:
+    """One stream, with one call of the graph for each event."""
+
+    def __init__(self, model: Resolver) -> None:
+        self.model = model
+
+    def hear(self, event: Json) -> Json:
+        model = self.model
+        match event["type"]:
+            case "start":
+                self.scene = model.encode_scene(read_scene(event["scene"], model.domain, model.max_objects))
+                self.history = History(model.initial_state)
+            case "insert":
+                self.history.insert(event["id"], event["word"], event.get("confidence"))
+            case "revoke":
+                self.history.revoke(event["id"])
+        word = self.history.next_word
+        text, confidence = (word.text, word.confidence) if word else ("", 0)
+        [(state, scores)] = model.step([self.history.state], [text], [confidence], [self.scene])
+        if word:
+            self.history.advance(state)
+        if event["type"] == "end":
+            self.history = History(model.initial_state)
+        return {"type": "scores", "scores": scores.scores, "no_match": scores.no_match, "best": scores.best}

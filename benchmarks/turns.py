@@ -1,0 +1,144 @@
+"""Dialog turns over HTTP."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import cycle, islice
+from statistics import median
+
+import httpx
+
+from benchmarks import workload
+from benchmarks.load import HttpClient, connected, post
+from benchmarks.measure import Load, ms, print_latencies, print_rates, print_table
+from benchmarks.peers.sessions import Dialogs, Json
+from benchmarks.servers import Bench
+from benchmarks.workload import Dialog
+from tests.service.processes import Process, Redis, wait_until
+
+CLIENTS = 64
+MIN_DIALOGS_PER_ROUND = 16
+
+
+class DeixisApi:
+    def opening(self, body: Json) -> bytes:
+        return post("/v1/dialogs", body)
+
+    def question(self, dialog: str, text: str) -> bytes:
+        return post(f"/v1/dialogs/{dialog}/turns", {"question": text})
+
+    def unwrap(self, replies: list) -> list[Json]:
+        return replies
+
+
+class PeerApi(DeixisApi):
+    def opening(self, body: Json) -> bytes:
+        return post("/predict", self.wrap(body))
+
+    def question(self, dialog: str, text: str) -> bytes:
+        return self.opening({"dialog": dialog, "question": text})
+
+    def wrap(self, body: Json) -> Json:
+        return body
+
+
+class BentoApi(PeerApi):
+    def wrap(self, body: Json) -> Json:
+        return {"requests": [body]}
+
+    def unwrap(self, replies: list) -> list[Json]:
+        return [reply for [reply] in replies]
+
+
+DEIXIS = DeixisApi()
+PEERS = {
+    "FastAPI": ("on_fastapi", PeerApi(), (1,)),
+    "LitServe": ("on_litserve", PeerApi(), (32, 1)),
+    "BentoML": ("on_bentoml", BentoApi(), (32, 1)),
+    "mosec": ("on_mosec", PeerApi(), (32, 1)),
+}
+"""Each one's module, its API, and its batch limits: the best for many clients, then the best for one."""
+
+
+async def converse(
+    server: Process, api: DeixisApi, clients: int, seconds: float, dialogs: Sequence[Dialog] = ()
+) -> Load:
+    """Rounds of dialogs, until their turns have taken `seconds`. Opening them is not timed."""
+    supply = cycle(dialogs or workload.dialogs())
+
+    async def prepare(client: HttpClient, hand: list[Dialog]) -> list[bytes]:
+        opened = api.unwrap((await client.play([api.opening(dialog.opening) for dialog in hand])).replies)
+        pairs = zip(opened, hand, strict=True)
+        return [api.question(reply["id"], text) for reply, dialog in pairs for text in dialog.questions]
+
+    async def play_round(load: Load, size: int) -> None:
+        hands = [list(islice(supply, size)) for _ in connections]
+        scripts = await asyncio.gather(*map(prepare, connections, hands))
+        for hand, result in zip(hands, await load.round(connections, scripts), strict=True):
+            expected = [reply for dialog in hand for reply in dialog.replies]
+            workload.check_turns(api.unwrap(result.replies), expected)
+
+    async with connected(HttpClient, server.port, clients) as connections:
+        size = max(1, MIN_DIALOGS_PER_ROUND // clients)
+        await play_round(Load(server), size)  # to warm up
+        load = Load(server)
+        while load.seconds < seconds:
+            await play_round(load, size)
+    return load
+
+
+async def against_peers(bench: Bench) -> None:
+    many: dict[str, Load] = {}
+    one: dict[str, Load] = {}
+
+    async def measure(name: str, server: Process, api: DeixisApi, crowd: bool = True) -> None:
+        if crowd:
+            many[name] = await converse(server, api, CLIENTS, bench.seconds)
+        one[name] = await converse(server, api, 1, bench.seconds / 2)
+
+    with bench.deixis() as server:
+        await measure("Deixis", server, DEIXIS)
+    with bench.deixis("--workers", 2) as server:
+        await measure("Deixis, two workers", server, DEIXIS)
+    for name, (module, api, batches) in PEERS.items():
+        for batch in batches:
+            with bench.peer(module, batch) as peer:
+                wait_until(lambda api=api, peer=peer: _answers(peer, api), f"{name}'s worker")
+                await measure(f"{name}, batching" if batch > 1 else name, peer, api, batch == batches[0])
+    print_rates(f"Dialog turns, {CLIENTS} clients", many)
+    print_latencies("A dialog turn, one client", one)
+
+
+def _answers(peer: Process, api: PeerApi) -> bool:
+    """A peer takes its port before it has loaded its model."""
+    body = api.wrap(workload.dialogs()[0].opening)
+    return httpx.post(
+        f"http://127.0.0.1:{peer.port}/predict", json=body, timeout=60, trust_env=False
+    ).is_success
+
+
+async def by_store(bench: Bench) -> None:
+    with bench.folder() as folder, Redis(folder) as redis:
+        options = {"SQLite": (), "SQLite with `--fsync`": ("--fsync",), "Redis": ("--store", redis.url)}
+        rows = []
+        for name, arguments in options.items():
+            with bench.deixis(*arguments) as server:
+                many, one = [await converse(server, DEIXIS, n, bench.seconds / 2) for n in (CLIENTS, 1)]
+            rows.append((name, f"{many.rate:,.0f}", ms(one.median), ms(one.p99)))
+    print_table(
+        "Stores", ("Store", f"Turns per second, {CLIENTS} clients", "One client, median", "p99"), rows
+    )
+
+
+async def by_turn(bench: Bench) -> dict[int, float]:
+    """The median time of turns 1, 10 and 100. Each dialog repeats a question, so only its length differs."""
+    direct, dialogs = Dialogs(), []
+    for dialog in workload.dialogs():
+        objects, caption = dialog.opening["scene"]["objects"], dialog.opening["caption"]
+        repeated = workload.answered(direct, objects, caption, dialog.questions[:1] * 100)
+        if repeated.replies[-1]["turn"] == 100:
+            dialogs.append(repeated)
+        if len(dialogs) == 4:
+            break
+    with bench.deixis() as server:
+        load = await converse(server, DEIXIS, 1, bench.seconds, dialogs)
+    return {turn: median(load.latencies[turn - 1 :: 100]) for turn in (1, 10, 100)}

@@ -1,0 +1,105 @@
+"""Generated dialogs and speech, with the replies that the bundles give them when run directly."""
+
+from functools import cache
+from io import BytesIO
+from random import Random
+from typing import NamedTuple
+
+from PIL import Image
+
+from benchmarks.peers.sessions import Dialogs, Json, Listener
+from models.bundle import Bundle
+from models.resolver.runner import Resolver
+from service.web.status_routes import SAMPLES
+from training.dialog.generator import Generator
+from training.resolver.generator import EnglishGenerator
+
+TURNS = 10
+MISHEARD = 0.15
+
+
+class Dialog(NamedTuple):
+    opening: Json
+    questions: list[str]
+    replies: list[Json]
+
+
+class Speech(NamedTuple):
+    start: Json
+    events: list[Json]
+    """They finish with `end`, so they can be played again."""
+    replies: list[Json]
+
+
+class WrongAnswerError(Exception):
+    pass
+
+
+@cache
+def dialogs() -> list[Dialog]:
+    """A caption and ten questions on 3 to 10 objects, as in CLEVR-Dialog."""
+    rng, direct, made = Random(0), Dialogs(), []
+    generator = Generator(direct.model.domain)
+    while len(made) < 128:
+        caption, *turns = generator.dialog(rng, rng.randint(3, 10), 1 + TURNS)
+        if caption.is_caption:
+            made.append(answered(direct, caption.scene, caption.text, [turn.text for turn in turns]))
+    return made
+
+
+def answered(direct: Dialogs, objects: list[Json], caption: str, questions: list[str]) -> Dialog:
+    opening = {"scene": {"objects": objects}, "caption": caption}
+    [opened] = direct.answer([opening])
+    replies = [direct.answer([{"dialog": opened["id"], "question": question}])[0] for question in questions]
+    return Dialog(opening, questions, replies)
+
+
+@cache
+def speeches() -> list[Speech]:
+    """Four descriptions each. Some words are misheard, revoked and put right."""
+    rng, resolver, made = Random(0), Resolver(Bundle.open("clevr-en")), []
+    generator = EnglishGenerator(resolver.domain, noisy=False)
+    for _ in range(64):
+        examples, events = generator.draw(rng, 4), []
+        for example in examples:
+            for id, word in enumerate(example.words):
+                insert = {
+                    "type": "insert",
+                    "id": str(id),
+                    "word": word,
+                    "confidence": rng.randint(6, 10) / 10,
+                }
+                if rng.random() < MISHEARD:
+                    events += [
+                        insert | {"word": rng.choice(example.words)},
+                        {"type": "revoke", "id": str(id)},
+                    ]
+                events.append(insert)
+            events.append({"type": "end"})
+        start = {"type": "start", "model": "clevr-en", "scene": {"objects": examples[0].scene.objects}}
+        direct = Listener(resolver)
+        made.append(Speech(start, events, [direct.hear(event) for event in (start, *events)][1:]))
+    return made
+
+
+@cache
+def picture(scale: int = 1, format: str = "PNG") -> bytes:
+    """Seven objects. At scale 1 it has the size and format of a CLEVR image."""
+    image, file = Image.open(SAMPLES / "seven-objects.webp").convert("RGB"), BytesIO()
+    image.resize((480 * scale, 320 * scale)).save(file, format)
+    return file.getvalue()
+
+
+def check_turns(replies: list[Json], expected: list[Json]) -> None:
+    for got, wanted in zip(replies, expected, strict=True):
+        same = all(got.get(field, ...) == wanted[field] for field in ("turn", "answer"))
+        if not same or abs(got["confidence"] - wanted["confidence"]) > 0.01:
+            raise WrongAnswerError(f"expected {wanted}, and got {got}")
+
+
+def check_scores(replies: list[Json], expected: list[Json]) -> None:
+    for got, wanted in zip(replies, expected, strict=True):
+        if "scores" not in got or any(
+            abs(got["scores"][id] - p) > 0.01 for id, p in wanted["scores"].items()
+        ):
+            raise WrongAnswerError(f"expected {wanted}, and got {got}")
