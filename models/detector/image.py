@@ -26,6 +26,8 @@ def open_image(data: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
 
 
 def _flattened(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I;16"):  # Pillow narrows 16-bit colour by itself, but would clip gray
+        image = image.convert("I").point(lambda level: level / 256)
     if not image.has_transparency_data:
         return image.convert("RGB")
     layer, flat = image.convert("RGBA"), Image.new("RGB", image.size)

@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 from models.bundle import Bundle
 from models.detector.camera import HEIGHT, WIDTH, Floats, Stage
 from models.detector.image import MAX_PIXELS, open_image
+from models.detector.placement import Surveyor
 from models.detector.windows import (
     BOX,
     CORRECTION,
@@ -32,7 +33,8 @@ LEAST_PROPOSAL = -2.2  # a logit: the finder may be generous, because the reader
 SAME_OBJECT = 0.7  # the mismatch under which two windows are one object
 MAX_MISFIT = 0.2  # the camera's jitter alone gives up to 0.1
 MAX_ASPECT = 4
-LOST_OBJECT = 0.2  # the doubt that is worth one more object, in choosing a framing
+# In choosing a framing, as doubt: a wrong one may cut objects off, or stretch one into several that misfit.
+LOST_OBJECT, MISFIT = 0.2, 10
 
 
 class Detector:
@@ -42,7 +44,7 @@ class Detector:
         self.finder = Graph(bundle.read(FINDER), device)
         self.reader = Graph(bundle.read(READER), device)
         self.stage = Stage.model_validate(bundle.manifest.settings)
-        self.camera = self.stage.camera
+        self.surveyor = Surveyor(self.stage)
         self.domain = bundle.manifest.domain
         self.columns = logit_columns(self.domain)
         self.values = {name: list(attribute.values) for name, attribute in self.domain.attributes.items()}
@@ -67,10 +69,11 @@ class Detector:
                 upright.resize(size, Image.Resampling.BICUBIC, reducing_gap=2), tuple(corner.tolist())
             )
             objects, doubt = self.read(picture)
-            if objects and (misfit := self._misfit(objects)) < MAX_MISFIT:
+            misfit = self.surveyor.misfit(objects.windows, self._heights(objects)) if objects else np.inf
+            if misfit < MAX_MISFIT:
                 scale = np.divide(upright.size, size)
                 boxes = ((objects.boxes - np.tile(corner, 2)) * np.tile(scale, 2)).clip(0, upright.size * 2)
-                candidates.append((doubt + misfit - LOST_OBJECT * len(objects), objects, boxes))
+                candidates.append((doubt + MISFIT * misfit - LOST_OBJECT * len(objects), objects, boxes))
         if not candidates:
             message = f"found nothing recognisable in the image; this model reads {self.stage.description}"
             raise InputError("nothing_recognised", message)
@@ -102,19 +105,12 @@ class Detector:
         (readings,) = self.reader({"crops": cut(picture, windows), "windows": windows.astype(np.float32)})
         return corrected(windows, readings[:, CORRECTION]), readings
 
-    def _centres(self, objects: Sightings) -> Floats:
-        """Where the objects are in space [N, 3]: each stands on the ground, so its size gives its height."""
-        heights = self.half_heights[objects.values[:, self.size_column]]
-        return self.camera.unproject(objects.windows[:, :2], heights)
-
-    def _misfit(self, objects: Sightings) -> float:
-        """How far the objects' radii are from what the camera would show. Large for any other viewpoint."""
-        centres = self._centres(objects)
-        radii = self.camera.focal_length * centres[:, 2] / self.camera.project(centres)[:, 2]
-        return float(np.median(np.abs(np.log(objects.windows[:, 2] / np.abs(radii)))))
+    def _heights(self, objects: Sightings) -> Floats:
+        return self.half_heights[objects.values[:, self.size_column]]
 
     def _describe(self, objects: Sightings, boxes: Floats) -> list[dict[str, Any]]:
-        places = (0.5 + self.camera.on_ground(self._centres(objects)) / CLEVR_GROUND_WIDTH).clip(0, 1)
+        ground = self.surveyor.places(objects.windows, self._heights(objects))
+        places = (0.5 + ground / CLEVR_GROUND_WIDTH).clip(0, 1)
         described = []
         for index, row in enumerate(places[:, 0].argsort()):
             x, y = places[row].round(4).tolist()

@@ -1,10 +1,12 @@
+import struct
+import zlib
 from io import BytesIO
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, PngImagePlugin
 
 from models.detector.image import FORMATS, open_image
 from models.errors import InputError
@@ -36,6 +38,17 @@ def test_an_exif_rotation_is_undone(kind):
 def test_every_mode_becomes_rgb(mode):
     image = PICTURE.convert(mode)
     assert np.array_equal(open_image(saved(image)), image.convert("RGB"))
+
+
+@pytest.mark.parametrize(("mode", "colour_type"), [("L", 0), ("RGB", 2), ("RGBA", 6)])
+def test_sixteen_bits_a_channel_look_like_eight(mode, colour_type):
+    image, file = PICTURE.convert(mode), BytesIO()
+    rows = b"".join(b"\0" + row.repeat(2, axis=-1).tobytes() for row in np.asarray(image))
+    file.write(saved(image)[:8])  # Pillow cannot write such a file
+    PngImagePlugin.putchunk(file, b"IHDR", struct.pack(">IIBB3x", *image.size, 16, colour_type))
+    PngImagePlugin.putchunk(file, b"IDAT", zlib.compress(rows))
+    PngImagePlugin.putchunk(file, b"IEND")
+    assert np.array_equal(open_image(file.getvalue()), image.convert("RGB"))
 
 
 def test_what_transparency_hides_stays_hidden():

@@ -15,7 +15,9 @@ STAGE = Stage(
     description="CLEVR-style renderings: cubes, spheres and cylinders on a plain gray floor, "
     "with the whole scene in view",
     eye=EYE,
+    eye_jitter=EYE_JITTER,
     focal_length=FOCAL_LENGTH,
+    margin=MARGIN,
     size_attribute="size",
     half_heights=HALF_HEIGHTS,
 )
