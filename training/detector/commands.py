@@ -17,13 +17,16 @@ def render(
     out: Annotated[Path, Argument(help="The folder to write images and scenes to, in CLEVR's layout.")],
     count: Annotated[int, Option(min=1, help="How many images.")] = 3000,
     seed: Annotated[int, Option(min=0, help="The first image's seed; the others count up from it.")] = 0,
+    hardest_of: Annotated[
+        int, Option(min=1, help="Draw this many layouts for an image, and keep the one that hides most.")
+    ] = 1,
 ) -> None:
     """Render labelled images in the manner of CLEVR, to train the detector on."""
     try:
         from training.detector.renderer import render_folder
     except ModuleNotFoundError as error:
         raise SetupError(f"rendering needs {error.name}: install Deixis with its `render` extra") from None
-    render_folder(out, count, seed)
+    render_folder(out, count, seed, hardest_of)
 
 
 def train(

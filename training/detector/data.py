@@ -18,6 +18,7 @@ from training.clevr import read_images
 from training.detector.stage import STAGE
 
 CAMERA = STAGE.camera
+MAX_DOUBT = 0.35  # a teacher's guesses would only entrench its mistakes
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,12 @@ def read_examples(folder: Path, domain: Domain) -> list[Example]:
 
 
 def label_examples(folder: Path, teacher: Detector) -> list[Example]:
-    """The PNG files of a folder, with what `teacher` sees in them as their labels."""
+    """The PNG files of a folder that `teacher` is sure of, with what it sees as their labels."""
     pictures = [read_picture(path) for path in sorted(folder.glob("*.png"))]
     if not pictures:
         raise SetupError(f"there are no PNG files in {folder}")
-    examples = [Example(picture, teacher.read(picture)[0]) for picture in pictures]
-    return [example for example in examples if example.objects]
+    readings = [(picture, *teacher.read(picture)) for picture in pictures]
+    return [Example(picture, objects) for picture, objects, doubt in readings if doubt < MAX_DOUBT]
 
 
 def read_picture(path: Path) -> Image.Image:

@@ -39,6 +39,7 @@ PIXEL_FILTER = ImageFilter.Kernel(
     (3, 3), np.outer([1, 6, 1], [1, 6, 1]).ravel().tolist()
 )  # as soft as Blender's
 PIXELS = np.stack(np.meshgrid(np.arange(0.5, WIDTH), np.arange(0.5, HEIGHT)), -1, dtype=float).reshape(-1, 2)
+COARSE_PIXELS = PIXELS[(PIXELS % 4 == 2.5).all(1)]  # one in 16
 
 
 def random_objects(rng: np.random.Generator, count: int) -> list[Record]:
@@ -140,26 +141,39 @@ def develop(film: NDArray[np.float32], near_solid: NDArray[np.bool_]) -> Image.I
     return image.filter(PIXEL_FILTER)
 
 
-def render_scene(seed: int) -> tuple[Image.Image, Record]:
+def mostly_hidden(objects: list[Record], camera: Camera) -> int:
+    """How many objects show, but with less than half of themselves."""
+    if not objects:
+        return 0
+    solids = as_solids(objects, np.random.default_rng(0))
+    hits = tracer.first_hits(solids, tuple(camera.eye), camera.rays(COARSE_PIXELS)[None])
+    visible = 16 * np.bincount(hits[hits >= 0], minlength=len(objects))
+    depths = camera.project(np.array([item["3d_coords"] for item in objects]))[:, 2]
+    whole = 4 * (camera.focal_length * solids["half"] / depths) ** 2
+    return int(((visible > 2 * LEAST_VISIBLE_PIXELS) & (visible < whole / 2)).sum())
+
+
+def render_scene(seed: int, hardest_of: int = 1) -> tuple[Image.Image, Record]:
     """One random picture and its CLEVR scene record."""
     rng = np.random.default_rng(seed)
     camera = Camera(EYE + rng.uniform(-EYE_JITTER, EYE_JITTER, 3), FOCAL_LENGTH)
     count = rng.integers(0, 17) if rng.random() < 0.15 else rng.integers(7, 12)
-    image, objects = render(random_objects(rng, int(count)), camera, rng)
+    layouts = [random_objects(rng, int(count)) for _ in range(hardest_of)]
+    image, objects = render(max(layouts, key=lambda layout: mostly_hidden(layout, camera)), camera, rng)
     for item in objects:
         item["pixel_coords"] = camera.project(np.array([item["3d_coords"]]))[0].tolist()
     directions = {"right": RIGHT, "behind": BEHIND, "front": [-part for part in BEHIND]}
     return image, {"image_filename": f"{seed:08d}.png", "objects": objects, "directions": directions}
 
 
-def render_folder(folder: Path, count: int, first_seed: int) -> None:
+def render_folder(folder: Path, count: int, first_seed: int, hardest_of: int) -> None:
     """Writes a `train` split; each picture depends on its own seed alone."""
     (folder / "images/train").mkdir(parents=True, exist_ok=True)
     (folder / "scenes").mkdir(exist_ok=True)
     scenes = []
     try:
         for seed in trange(first_seed, first_seed + count, unit="image"):
-            image, scene = render_scene(seed)
+            image, scene = render_scene(seed, hardest_of)
             image.save(folder / "images/train" / scene["image_filename"], compress_level=1)
             scenes.append(scene | {"image_index": seed})
     finally:  # an interrupted run keeps what it made
