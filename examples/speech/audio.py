@@ -17,13 +17,17 @@ def read_file(file: str | BinaryIO) -> list[bytes]:
     from faster_whisper import decode_audio
 
     audio = (decode_audio(file, RATE) * 2**15).astype("<i2").tobytes()
-    return [audio[at : at + FRAME_BYTES].ljust(FRAME_BYTES, b"\0") for at in range(0, len(audio), FRAME_BYTES)]
+    return [
+        audio[at : at + FRAME_BYTES].ljust(FRAME_BYTES, b"\0") for at in range(0, len(audio), FRAME_BYTES)
+    ]
 
 
 def read_microphone() -> Iterator[bytes]:
     """The queue keeps what is said while the recogniser is busy."""
-    from sounddevice import RawInputStream
+    from sounddevice import RawInputStream, default
 
+    if default.device[0] < 0:
+        raise OSError("no microphone was found; give a sound file")
     frames: SimpleQueue[bytes] = SimpleQueue()
     with RawInputStream(
         RATE, FRAME_BYTES // 2, channels=1, dtype="int16", callback=lambda data, *_: frames.put(bytes(data))

@@ -1,0 +1,1 @@
+"""Programs to run from the repository's root, with `python -m`."""

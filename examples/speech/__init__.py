@@ -1,0 +1,1 @@
+"""Real speech recognisers in front of Deixis. See docs/recognisers.md."""
