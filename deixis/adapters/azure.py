@@ -20,9 +20,8 @@ class Phrase(Message):
     n_best: list[Alternative] | None = None
 
     def heard(self) -> Words:
-        # The lexical form has "two" where the display form has "2". The first can be empty, with words next.
-        if best := next((entry for entry in self.n_best or () if entry.lexical), None):
-            return [(best.lexical, best.confidence or None)]
+        if self.n_best:  # the lexical form has "two" where the display form has "2"
+            return [(self.n_best[0].lexical, self.n_best[0].confidence or None)]
         return [(self.text or self.display_text, None)]
 
 

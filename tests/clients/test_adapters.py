@@ -137,6 +137,17 @@ def test_deepgram_ends_on_a_gap_but_not_on_a_stale_one(check):
     check(Deepgram(), messages, ["red cube", "blue ball"])
 
 
+def test_deepgram_flux_ends_only_at_the_end_of_a_turn(check):
+    turns = [
+        ("StartOfTurn", "red"),
+        ("EagerEndOfTurn", "red"),
+        ("EndOfTurn", "red@0.5 cube"),
+        ("Update", "blue"),
+    ]
+    messages = [{"type": "TurnInfo", "event": event, "words": scored(text, "word")} for event, text in turns]
+    check(Deepgram(), [{"type": "Connected"}, *messages], ["red@0.5 cube"], "blue")
+
+
 def test_a_final_that_comes_after_the_callers_own_end_is_not_a_new_command():
     adapter = Deepgram()
     assert adapter.end() == []
@@ -211,11 +222,12 @@ def test_assemblyai_reads_words_and_ends_each_turn_once(check):
 
 def test_azure_reads_detailed_finals_and_no_match(check):
     best = {"Confidence": 0.75, "Lexical": "red cube two", "Display": "Red cube 2."}
+    noise = [{"Confidence": 0.0, "Lexical": ""}, {"Confidence": 0.006, "Lexical": "the"}]
     messages = [
         azure("green"),
         {"RecognitionStatus": "NoMatch"},
         json.dumps({"RecognitionStatus": "Success", "DisplayText": "Red cube 2.", "NBest": [best]}),
-        {"RecognitionStatus": "InitialSilenceTimeout", "DisplayText": ""},
+        {"RecognitionStatus": "InitialSilenceTimeout", "DisplayText": "", "NBest": noise},
         azure("blue").result,
     ]
     check(Azure(), messages, ["red@0.75 cube@0.75 two@0.75"], "blue")

@@ -93,6 +93,19 @@ def test_a_key_and_a_path_prefix(start_server, monkeypatch):
         assert stream.hypothesis("the red cube").best == "a"
 
 
+def test_both_clients_follow_the_proxy_variables(server, link, monkeypatch):
+    async def list_models():
+        async with AsyncClient(server.url) as client:
+            return await client.models()
+
+    monkeypatch.setenv("http_proxy", link.url)
+    for exempt, relayed in [("127.0.0.1", 0), ("example.org", 2)]:
+        monkeypatch.setenv("no_proxy", exempt)
+        with Client(server.url) as client:
+            assert client.models() == asyncio.run(list_models())
+        assert len(link.connections) == relayed
+
+
 @pytest.mark.parametrize("url", ["localhost:8000", "ws://127.0.0.1:8000/v1/stream", ""])
 def test_a_mistaken_url_is_named(url):
     with pytest.raises(ValueError, match="expected a URL like"):

@@ -209,7 +209,10 @@ def test_it_works_by_keyboard_on_a_narrow_screen(page):
     def tab_to(name):
         for _ in range(40):
             page.keyboard.press("Tab")
-            if page.evaluate("document.activeElement.ariaLabel ?? document.activeElement.textContent") == name:
+            if (
+                page.evaluate("document.activeElement.ariaLabel ?? document.activeElement.textContent")
+                == name
+            ):
                 return
         pytest.fail(f"Tab never reaches {name}")
 
