@@ -9,8 +9,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from models.dialog.conclusion import SetOutputUnit, write_objects
 from models.dialog.cues import Layout, ObjectMemory, beyond, lay_out, thermometer, toward_each_side
-from models.dialog.grounded import Conclusion, Reading, SetOutputUnit, SetReadUnit, write_objects
+from models.dialog.interpreter import Instructions, Interpreter
+from models.dialog.selection import read_sets
 from models.dialog.settings import MARKS, Settings
 from models.dialog.units import ContextAttention, ControlUnit, InputUnit, OutputUnit, ReadUnit, WriteUnit
 from models.dialog.vocabulary import PADDING
@@ -29,8 +31,7 @@ class Trace(NamedTuple):
     log_probabilities: Tensor  # [B, answers]
     chosen: Tensor  # [B, S, N]
     context: Tensor  # [B, S, W + 1, S]: attention on the history and on this turn
-    reading: Reading | None = None
-    conclusion: Conclusion | None = None
+    instructions: Instructions | None = None  # logits
 
 
 class Knowledge(NamedTuple):
@@ -74,7 +75,7 @@ class CamMac(nn.Module):
         if settings.grounded:
             marked = [[float(name == owner) for owner, _ in domain.values] for name in domain.attributes]
             self.register_buffer("attribute_of", torch.tensor(marked), persistent=False)
-            self.read_sets = SetReadUnit(width, self.values, len(domain.attributes))
+            self.interpret = Interpreter(width, settings.steps, self.values, len(domain.attributes))
             self.write = WriteUnit(self.values, width)
             self.output_sets = SetOutputUnit(settings, self.attribute_of)
             self.found = nn.Linear(self.values, width, bias=False)
@@ -105,11 +106,14 @@ class CamMac(nn.Module):
     def see(self, scene: Tensor) -> Layout | Knowledge:
         """[B, 3 + V + F, N], as `encode_scene` makes it."""
         if self.settings.grounded:
-            return lay_out(scene[:, :1], scene[:, 1:3], scene[:, 3 : 3 + self.values], self.attribute_of)
+            return lay_out(scene[:, :1], scene[:, 1:3], scene[:, 3 : 3 + self.values])
         knowledge: Knowledge = self.knowledge(scene)
         return knowledge
 
-    def reason(self, controls: Tensor, seen: Layout | Knowledge, state: State) -> tuple[State, Trace]:
+    def reason(
+        self, controls: Tensor, seen: Layout | Knowledge, state: State, taught: bool = False
+    ) -> tuple[State, Trace]:
+        """Where instructions are `taught` directly, training saves the gradient through the sets."""
         settings = self.settings
         if not settings.multi_turn_memory:
             state = State(state.history, 0 * state.memory, 0 * state.objects)
@@ -121,7 +125,7 @@ class CamMac(nn.Module):
                 0 * state.history[:, :1, :1, None].expand(-1, 1, settings.window + 1, 1),
             )
         if isinstance(seen, Layout):
-            return self._reason_over_sets(fused, context, seen, state)
+            return self._reason_over_sets(fused, context, seen, state, taught)
 
         memory, attentions = state.memory, []
         for control in fused.unbind(1):
@@ -133,21 +137,24 @@ class CamMac(nn.Module):
         return after, Trace(answers, torch.stack(attentions, 1), context)
 
     def _reason_over_sets(
-        self, controls: Tensor, context: Tensor, layout: Layout, state: State
+        self, controls: Tensor, context: Tensor, layout: Layout, state: State, taught: bool
     ) -> tuple[State, Trace]:
+        logits = self.interpret(controls)
+        told = (Instructions(*map(Tensor.detach, logits)) if taught else logits).probabilities()
+        asked = (told.attribute @ self.attribute_of).unsqueeze(1)  # [B, 1, V]
         objects = ObjectMemory.unpack(state.objects)
-        reading = self.read_sets(controls, layout, objects)
-        tallies = reading.chosen @ layout.values.transpose(1, 2)  # [B, S, V]
-        retrieved = tallies / reading.chosen.sum(-1, keepdim=True).clamp(min=1)
+        reading = read_sets(told, asked, layout, objects)
+        chosen = reading.chosen
+        retrieved = chosen @ layout.values.transpose(1, 2) / chosen.sum(-1, keepdim=True).clamp(min=1)
         memory = state.memory
         for step in retrieved.unbind(1):
             memory = self.write(step, memory)
-        conclusion = self.output_sets(controls, memory, reading.chosen, tallies[:, -1], objects.marks[:, 2:3])
+        answers, gates = self.output_sets(controls[:, -1], memory, told, reading, layout)
         # The history keeps the fused states, so that a chain of ellipses need only look one turn back, and
         # what each step found, so that "the earlier red thing" can attend to the turn whose answer was red.
         history = self._extend(state.history, controls + self.found(retrieved))
-        after = State(history, memory, write_objects(objects, layout, reading, conclusion, self.attribute_of))
-        return after, Trace(conclusion.log_probabilities, reading.chosen, context, reading, conclusion)
+        after = State(history, memory, write_objects(objects, layout, told.stated, asked, chosen, gates))
+        return after, Trace(answers, chosen, context, logits)
 
     def _extend(self, history: Tensor, controls: Tensor) -> Tensor:
         return torch.cat([history[:, self.settings.steps :], self.context.entries(controls)], 1)

@@ -6,8 +6,6 @@ from models.domain import Domain
 
 MAX_OBJECTS = 32
 MAX_WORDS = 64
-MAX_NUMBER = 12
-"""The largest number that a question can name, as in "are there more than three?"."""
 
 MARKS = 4  # touched, focus, group, anchor
 FRESH = 1000.0

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Self
 
-from rapidfuzz import process
+from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
 PADDING, UNKNOWN, QUESTION, CAPTION = range(4)
@@ -33,8 +33,10 @@ class Vocabulary:
         if len(word) < 3 or not word.isalpha() or word in self.not_typos:
             return None
         slips = 2 if len(word) >= 7 else 1
-        match = process.extractOne(word, self.words, scorer=OSA.distance, score_cutoff=slips)
-        return match[0] if match else None
+        matches = process.extract(word, self.words, scorer=OSA.distance, score_cutoff=slips)
+        # A dropped letter is likelier than a wrong one: "gren" is green, not grey.
+        best = min(matches, key=lambda match: (match[1], -fuzz.ratio(word, match[0])), default=None)
+        return best[0] if best else None
 
     def _guess_index(self, word: str) -> int:
         intended = self.intended(word)

@@ -5,9 +5,13 @@ from random import Random
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 
+from models.dialog.cues import ObjectMemory
+from models.dialog.interpreter import Instructions
 from models.dialog.network import CamMac
 from models.dialog.runner import DialogModel
+from models.dialog.selection import read_sets
 from models.dialog.settings import DECLINES
 from models.scene import encode_objects
 from training.dialog.batches import generated_batch
@@ -53,6 +57,26 @@ def test_chained_onnx_steps_equal_torch_over_whole_dialogs(pair, clevr):
             np.testing.assert_allclose(after.history, expected.history[row], atol=2e-3)
             np.testing.assert_allclose(after.objects, expected.objects[row, :, : len(state.ids)], atol=2e-3)
             state = state if turn.outcome.declined else after
+
+
+def test_true_instructions_select_the_true_objects(model, clevr):
+    """The read unit and the generator give each option one meaning."""
+    generator, rng = Generator(clevr), Random(3)
+    dialogs = [generator.dialog(rng, rng.randint(1, 12), 11) for _ in range(100)]
+    batch = generated_batch(dialogs, clevr, model.vocabulary, model.settings.answers(clevr))
+    network, truth = CamMac(model.settings, clevr, len(model.vocabulary)), batch.grounding
+    labels = *truth.step_options.unbind(-1), *truth.turn_options.unbind(-1)
+    sizes = *network.interpret.step_sizes[2:], *network.interpret.turn_sizes
+    options = [F.one_hot(label.clamp(min=0), size).float() for label, size in zip(labels, sizes, strict=True)]
+
+    memory = network.initial_state(batch.scenes[:, 0]).objects
+    for turn in range(11):
+        told = Instructions(*(part[:, turn] for part in (*truth.descriptions.chunk(2, -1), *options)))
+        asked = (told.attribute @ network.attribute_of).unsqueeze(1)
+        reading = read_sets(told, asked, network.see(batch.scenes[:, turn]), ObjectMemory.unpack(memory))
+        sets = (reading.chosen.round() @ 2.0 ** torch.arange(memory.shape[-1])).long().tolist()
+        assert list(map(tuple, sets)) == [dialog[turn].outcome.chosen for dialog in dialogs]
+        memory = truth.objects[:, turn]
 
 
 def test_a_result_does_not_depend_on_the_rest_of_the_batch(pair, clevr):

@@ -17,7 +17,6 @@ ABOUT_THE_SUBJECT = ("verify", "side")
 class Outcome:
     answer: str
     """An answer, the code of a decline, or nothing for a caption."""
-    candidates: tuple[ObjectSet, ...] = (0, 0, 0)
     chosen: tuple[ObjectSet, ...] = (0, 0, 0)
 
     @property
@@ -28,28 +27,32 @@ class Outcome:
 def work_out(world: World, meaning: Meaning) -> Outcome:
     if meaning.operation == "outside":
         return Outcome("out_of_domain")
-    candidates: list[ObjectSet] = []
     chosen: list[ObjectSet] = []
     for selection in meaning.selections:
-        fitting, picked = _select(world, selection, chosen)
-        candidates.append(fitting)
-        chosen.append(picked)
+        chosen.append(_select(world, selection, chosen))
     plain = all(
         selection is None or not selection.singular or objects.bit_count() == 1
         for selection, objects in zip(meaning.selections, chosen, strict=True)
     )
-    answers = {_answer(world, meaning, one) for one in ([chosen] if plain else _readings(world, meaning, []))}
-    answer = "no_referent" if not answers else answers.pop() if len(answers) == 1 else "ambiguous"
-    return Outcome(answer, tuple(candidates), tuple(chosen))
+    readings = [chosen] if plain else _readings(world, meaning, [])
+    by_chance = _agree_only_by_chance(meaning)
+    answers = {(_answer(world, meaning, one), by_chance and one[RESULT]) for one in readings}
+    answer = "no_referent" if not answers else answers.pop()[0] if len(answers) == 1 else "ambiguous"
+    return Outcome(answer, tuple(chosen))
 
 
-def _select(
-    world: World, selection: Selection | None, earlier: list[ObjectSet]
-) -> tuple[ObjectSet, ObjectSet]:
+def _agree_only_by_chance(meaning: Meaning) -> bool:
+    """Two cubes may each have three things behind them. If not the same three, ask which cube is meant."""
+    link = meaning.result.link if meaning.result else None
+    if link is None or link.relation == "among" or meaning.operation in ABOUT_THE_SUBJECT:
+        return False
+    return meaning.operation != "exist" or link.relation not in OPPOSITE
+
+
+def _select(world: World, selection: Selection | None, earlier: list[ObjectSet]) -> ObjectSet:
     if selection is None:
-        return 0, 0
-    candidates = world.candidates(selection, earlier)
-    return candidates, world.choose(selection, candidates, earlier[-1] if earlier else 0)
+        return 0
+    return world.choose(selection, world.candidates(selection, earlier), earlier[-1] if earlier else 0)
 
 
 def _readings(world: World, meaning: Meaning, earlier: list[ObjectSet]) -> Iterator[list[ObjectSet]]:
@@ -58,7 +61,7 @@ def _readings(world: World, meaning: Meaning, earlier: list[ObjectSet]) -> Itera
         yield earlier
         return
     selection = meaning.selections[len(earlier)]
-    _, chosen = _select(world, selection, earlier)
+    chosen = _select(world, selection, earlier)
     for objects in [1 << slot for slot in members(chosen)] if selection and selection.singular else [chosen]:
         yield from _readings(world, meaning, [*earlier, objects])
 

@@ -14,9 +14,8 @@ from models.domain import Domain
 from models.scene import Floats, encode_objects
 from models.text import split_words
 from training.dialog.generator import Turn
+from training.dialog.labels import IGNORED, step_labels, turn_labels
 from training.loop import DEVICE
-
-IGNORED = -100
 
 
 class EncodedTurn(NamedTuple):
@@ -31,10 +30,8 @@ class Grounding:
 
     about_scene: Tensor  # [B, T]
     descriptions: Tensor  # [B, T, S, 2 * V]
-    candidates: Tensor  # [B, T, S, N]
-    chosen: Tensor  # [B, T, S, N]
-    attributes: Tensor  # [B, T]
-    numbers: Tensor  # [B, T]
+    step_options: Tensor  # [B, T, S, options]
+    turn_options: Tensor  # [B, T, 3]
     distances: Tensor  # [B, T, S]
     objects: Tensor  # [B, T, V + MARKS + 1, N]: the object memory after the turn
 
@@ -96,7 +93,6 @@ def generated_batch(
 
 def _grounding(dialogs: Sequence[Sequence[Turn]], domain: Domain, slots: int) -> Grounding:
     turns = [turn for dialog in dialogs for turn in dialog]
-    attributes = {name: index for index, name in enumerate(domain.attributes)}
     values = len(domain.values)
     descriptions = np.zeros((len(turns), 3, 2 * values), np.float32)
     recency = np.zeros((len(turns), 1, slots), np.float32)
@@ -114,10 +110,8 @@ def _grounding(dialogs: Sequence[Sequence[Turn]], domain: Domain, slots: int) ->
     fields = (
         _tensor([turn.meaning.operation != "outside" for turn in turns], bool),
         _tensor(descriptions, np.float32),
-        unpacked([turn.outcome.candidates for turn in turns]),
-        unpacked([turn.outcome.chosen for turn in turns]),
-        _tensor([attributes.get(turn.meaning.attribute or "", IGNORED) for turn in turns]),
-        _tensor([IGNORED if turn.meaning.number is None else turn.meaning.number for turn in turns]),
+        _tensor([step_labels(turn.meaning) for turn in turns]),
+        _tensor([turn_labels(turn.meaning, domain) for turn in turns]),
         _tensor([turn.distances for turn in turns]),
         torch.cat([memory, _tensor(recency, np.float32)], 1),
     )

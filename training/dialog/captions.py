@@ -1,6 +1,7 @@
 """Captions: true statements that open a dialog."""
 
-from training.dialog.meaning import DIRECTIONS, LANDMARK, OPPOSITE, THE_SUBJECT, Link, Meaning, Selection
+from models.dialog.options import DIRECTIONS
+from training.dialog.meaning import LANDMARK, OPPOSITE, THE_SUBJECT, Link, Meaning, Selection
 from training.dialog.questions import Said
 from training.dialog.speaker import STRANGE, NotNowError, Reference, Speaker, indefinite
 

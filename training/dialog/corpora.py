@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from models.dialog.settings import DECLINES, MAX_OBJECTS, MAX_WORDS
 from models.domain import Domain
@@ -87,10 +88,21 @@ class RecordedTurn(BaseModel):
 
 
 class RecordedDialog(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
     scene: dict[str, Any] | None = None
     image_filename: str | None = None
     caption: str | None = None
     turns: list[RecordedTurn] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(split_words(self.caption or "")) > MAX_WORDS:
+            raise ValueError(f"a caption has at most {MAX_WORDS} words")
+        # Other keys are the user's own, but a misspelt caption would be lost without a word.
+        for key in get_close_matches("caption", self.model_extra or {}, cutoff=0.8):
+            raise ValueError(f'unknown key "{key}"; did you mean "caption"?')
+        return self
 
 
 def read_recorded(

@@ -2,17 +2,8 @@
 
 from dataclasses import replace
 
-from models.dialog.settings import MAX_NUMBER
-from training.dialog.meaning import (
-    DIRECTIONS,
-    OTHERS,
-    SUBJECT,
-    THE_SUBJECT,
-    Link,
-    Meaning,
-    Operation,
-    Selection,
-)
+from models.dialog.options import DIRECTIONS, MAX_NUMBER, OTHERS
+from training.dialog.meaning import SUBJECT, THE_SUBJECT, Link, Meaning, Operation, Selection
 from training.dialog.questions import Said, about, two_references
 from training.dialog.speaker import NotNowError, Reference, Speaker
 

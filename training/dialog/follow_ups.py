@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from training.dialog.meaning import DIRECTIONS, OPPOSITE, SUBJECT, THE_SUBJECT, Link, Meaning, Selection
+from models.dialog.options import DIRECTIONS
+from training.dialog.meaning import OPPOSITE, SUBJECT, THE_SUBJECT, Link, Meaning, Selection
 from training.dialog.questions import Said, about, own_question
 from training.dialog.speaker import NotNowError, Reference, Speaker
 
@@ -33,8 +34,8 @@ def another_attribute(speaker: Speaker, last: Meaning | None) -> Said:
     link = last.result.link if last and last.result else None
     if speaker.domain.attributes[attribute].questions and speaker.chance(0.12):
         text = speaker.say("value.own_also", **own_question(speaker, attribute, "it"))
-    elif last and link and link.relation == "same" and last.operation in COUNTING:
-        # After "how many share its colour?" it asks how many share its material.
+    elif last and link and link.relation == "same" and last.operation in COUNTING and "its " not in text:
+        # After "how many share its colour?", "and material?" asks how many share that.
         assert last.result is not None
         result = replace(last.result, link=Link("same", detail=attribute))
         return _leaning(speaker, about(text, last.operation, _the_anchor(speaker, last), result, attribute))

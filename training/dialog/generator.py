@@ -55,6 +55,7 @@ FOLLOW_UPS = {
     follow_ups.another_direction: 16,
     follow_ups.another_description: 12,
 }
+DETERMINERS = ("the", "a", "an", "any", "that")  # a strange word in their place would read as a description
 FOREIGN = ("de", "es", "fr", "it", "nl", "pl", "pt", "ru", "sv", "tr")
 
 
@@ -175,7 +176,7 @@ class Generator:
         for word in split_words(text):
             roll = rng.random()
             if word in self.light_words and roll < 0.06:
-                words += [rng.choice(self.strange_words)] * (roll < 0.02 and word not in ("the", "a", "an"))
+                words += [rng.choice(self.strange_words)] * (roll < 0.02 and word not in DETERMINERS)
             elif word == "its" and roll < 0.15:
                 words.append("it's")
             elif roll > 0.98:

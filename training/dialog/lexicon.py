@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from models.dialog.settings import MAX_NUMBER
+from models.dialog.options import MAX_NUMBER
 from models.dialog.vocabulary import Vocabulary
 from models.domain import Domain
 from models.text import split_words

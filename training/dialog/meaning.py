@@ -9,7 +9,6 @@ from typing import Literal
 
 LANDMARK, SUBJECT, RESULT = range(3)
 
-DIRECTIONS = ("left", "right", "front", "behind")
 OPPOSITE = {"left": "right", "right": "left", "front": "behind", "behind": "front"}
 
 Scope = Literal["scene", "focus", "group", "anchor", "ones", "untouched"]
@@ -62,8 +61,12 @@ class Selection:
     singular: bool = False
     """The words promise one object, so each of several is a reading of its own."""
 
+    @property
+    def match(self) -> str:
+        """ "The earlier red thing" is still that object after it has been painted."""
+        return "any" if self.either else "remembered" if self.order == "recent" and self.rank == 0 else "all"
 
-OTHERS = -1
+
 THE_SUBJECT = Selection(link=Link("among"))
 
 

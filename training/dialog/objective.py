@@ -6,9 +6,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from models.dialog.interpreter import Instructions
 from models.dialog.network import CamMac, State, Trace
 from models.dialog.vocabulary import PADDING
-from training.dialog.batches import IGNORED, Batch, Grounding
+from training.dialog.batches import Batch, Grounding
+from training.dialog.labels import IGNORED
 
 
 def unroll(network: CamMac, batch: Batch, guided: float = 0.0) -> tuple[list[Trace], list[State]]:
@@ -24,7 +26,9 @@ def unroll(network: CamMac, batch: Batch, guided: float = 0.0) -> tuple[list[Tra
     corrected = torch.rand(dialogs, device=controls.device) < guided
     traces, states = [], []
     for turn, turn_controls in enumerate(controls.unbind(1)):
-        after, trace = network.reason(turn_controls, seen[turn % len(seen)], state)
+        after, trace = network.reason(
+            turn_controls, seen[turn % len(seen)], state, batch.grounding is not None
+        )
         traces.append(trace)
         states.append(after)
         if batch.grounding and network.settings.grounded:
@@ -68,33 +72,25 @@ def _by_turn(tensors: Iterable[Tensor]) -> Tensor:
 
 def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     """Per turn, counting those that have no target: a rare target does not get a louder loss."""
-    return F.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="sum") / targets.numel()
+    total = F.cross_entropy(logits.flatten(0, -2), targets.flatten(), reduction="sum")
+    return total / targets.shape[:2].numel()
 
 
 def _grounding_losses(
     traces: list[Trace], states: list[State], batch: Batch, truth: Grounding
 ) -> dict[str, Tensor]:
-    readings = [trace.reading for trace in traces if trace.reading]
-    conclusions = [trace.conclusion for trace in traces if trace.conclusion]
+    told = Instructions(*map(_by_turn, zip(*(trace.instructions or () for trace in traces), strict=True)))
     turns = truth.about_scene.numel()
     about_scene = truth.about_scene[..., None, None].float()
-    present = batch.scenes[:, :, :1]  # [B, T, 1, N]
-
-    def binary(logits: Iterable[Tensor], targets: Tensor, weights: Tensor) -> Tensor:
-        return F.binary_cross_entropy_with_logits(_by_turn(logits), targets, weights, reduction="sum") / turns
-
-    words = (
-        binary((reading.description_logits for reading in readings), truth.descriptions, about_scene)
-        + _cross_entropy(_by_turn(c.attribute_logits for c in conclusions), truth.attributes)
-        + _cross_entropy(_by_turn(c.number_logits for c in conclusions), truth.numbers)
-    )
-    candidates = binary((r.candidate_logits for r in readings), truth.candidates, about_scene * present)
-    choices = binary((r.choice_logits for r in readings), truth.chosen, truth.candidates)
+    described = torch.cat([told.stated, told.denied], -1)
+    words = F.binary_cross_entropy_with_logits(described, truth.descriptions, about_scene, reduction="sum")
+    labels = *truth.step_options.unbind(-1), *truth.turn_options.unbind(-1)
+    options = torch.stack(list(map(_cross_entropy, told[2:], labels))).sum()
 
     remembered = _by_turn(state.objects[:, :-1] for state in states).clamp(1e-6, 1 - 1e-6)
     stored = batch.stored[..., None, None].float()
     memory = F.binary_cross_entropy(remembered, truth.objects[:, :, :-1], stored, reduction="sum") / turns
-    figures = {"words": words, "objects": 0.3 * (candidates + choices), "memory": 0.03 * memory}
+    figures = {"words": words / turns, "options": 0.5 * options, "memory": 0.05 * memory}
 
     if traces[0].context.shape[1] > 1:  # context attention is on
         by_distance = _by_turn(trace.context.sum(-1).flip(-1) for trace in traces)  # [B, T, S, W + 1]

@@ -2,16 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from training.dialog.meaning import (
-    DIRECTIONS,
-    LANDMARK,
-    SUBJECT,
-    THE_SUBJECT,
-    Link,
-    Meaning,
-    Operation,
-    Selection,
-)
+from models.dialog.options import DIRECTIONS
+from training.dialog.meaning import LANDMARK, SUBJECT, THE_SUBJECT, Link, Meaning, Operation, Selection
 from training.dialog.speaker import STRANGE, NotNowError, Reference, Speaker
 
 

@@ -16,9 +16,10 @@ from models.dialog.vocabulary import UNKNOWN, Vocabulary
 from models.domain import Domain
 from models.scene import Scene
 from models.text import split_words
-from training.dialog.batches import IGNORED, Batch, EncodedTurn, generated_batch, make_batch
+from training.dialog.batches import Batch, EncodedTurn, generated_batch, make_batch
 from training.dialog.corpora import Dialog, with_history
 from training.dialog.generator import Generator
+from training.dialog.labels import IGNORED
 
 TURNS = 11
 WORD_DROPOUT = 0.02

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from training.dialog.meaning import DIRECTIONS, LANDMARK, OPPOSITE, OTHERS, Link, Selection
+from models.dialog.options import DIRECTIONS, OTHERS
+from training.dialog.meaning import LANDMARK, OPPOSITE, Link, Selection
 from training.dialog.world import ObjectSet, World, members
 from training.wording import Grammar, mostly_first, plural
 

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from models.bundle import Bundle
 from models.dialog.network import CamMac
+from models.dialog.options import NUMBERS, OPERATIONS
 from models.dialog.runner import VOCABULARY
 from models.dialog.settings import DECLINES, MAX_OBJECTS, Settings
 from models.dialog.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary
@@ -62,17 +63,22 @@ def _rows(network: CamMac, attributes: Sequence[str], values: Sequence[Value]) -
     def rest(name: str, count: int) -> list[Hashable]:
         return [(name, index) for index in range(count)]
 
-    relations = [*rest("sides", 8), *attributes, "itself", "any"]
-    _, cues, choices = network.read_sets.sizes
+    interpreter = network.interpret
     return {
-        "read_sets.weights.2": [
+        "interpret.step.2": [
             *((use, value) for use in ("stated", "denied") for value in values),
-            *rest("cues", cues - 2 * len(relations) - 1),
-            *((step, relation) for step in ("previous", "earlier") for relation in relations),
-            *rest("choices", 1 + choices),
+            *rest("options", sum(interpreter.step_sizes[2:])),
         ],
-        "output_sets.asked": [*attributes, *rest("numbers", sum(network.output_sets.asked_sizes[1:]))],
-        "output_sets.decide.4": [*rest("kinds", 2), *others, *rest("gates", network.output_sets.GATES)],
+        "interpret.turn.2": [
+            *rest("operations", len(OPERATIONS)),
+            *attributes,
+            *rest("numbers", len(NUMBERS)),
+        ],
+        "output_sets.decide.4": [
+            *rest("kinds", 2),
+            *others,
+            *rest("gates", sum(network.output_sets.sizes[1:])),
+        ],
         "write.combine": [*values, *range(settings.width)],
         "found": [*values],
     }

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, reduce
 from typing import Any
 
+from models.dialog.options import OTHERS
 from models.dialog.settings import FRESH, LEVEL
 from models.domain import Domain
-from training.dialog.meaning import LANDMARK, OPPOSITE, OTHERS, SUBJECT, Link, Selection
+from training.dialog.meaning import LANDMARK, OPPOSITE, SUBJECT, Link, Selection
 
 ObjectSet = int
 """Bit i stands for the object in slot i."""
@@ -71,8 +72,7 @@ class World:
         if selection.either:
             objects &= union(self.having[column] for column in selection.stated)
         else:
-            # "The earlier red thing" is still that object after it has been painted.
-            remembered = selection.order == "recent" and selection.rank == 0
+            remembered = selection.match == "remembered"
             for column in selection.stated:
                 objects &= self.having[column] | (self.known[column] if remembered else 0)
         for column in selection.denied:

@@ -1,0 +1,92 @@
+"""Our read unit. MAC's attends to one object; this one selects a set, which may be empty.
+
+Each step mixes cues by the control state's attention over its options, so doubt about the words or about an
+attribute shows as partial membership. Shapes: B dialogs, S steps, N objects, V values.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from models.dialog.cues import Layout, ObjectMemory, beyond, decided, thermometer
+from models.dialog.interpreter import Instructions
+from models.dialog.options import RELATIONS
+from models.dialog.settings import FRESH
+
+
+class Reading(NamedTuple):
+    chosen: Tensor  # [B, S, N]: the landmark, the subject and the result
+    firm: Tensor  # [B, 1, N]: the part of the result that holds whichever of several anchors is meant
+    sides: Tensor  # [B, 4, N]: on each side of the landmark
+    familiar: Tensor  # [B, 2]: how much of the subject and of the result was "them" before this turn
+
+
+def read_sets(told: Instructions, asked: Tensor, layout: Layout, memory: ObjectMemory) -> Reading:
+    """`asked` [B, 1, V] marks the values of the attribute that the question is about."""
+    fitting = (_described(told, layout, memory) * (told.scope @ _scopes(layout, memory))).split(1, 1)
+    salience = _salience(told.stated, memory).unbind(1)
+    links, orders, ranks = (option.split(1, 1) for option in (told.link, told.order, told.rank))
+
+    nobody = torch.zeros_like(layout.present)
+    landmark = _choose(fitting[0], nobody, salience[0], orders[0], ranks[0], layout)
+    to_landmark = _relate(landmark, asked, layout)
+    # Only the result can link to two earlier steps.
+    linked = links[1][..., : 1 + len(RELATIONS)] @ torch.cat([layout.present, to_landmark], 1)
+    subject = _choose(fitting[1] * linked.clamp(max=1), landmark, salience[1], orders[1], ranks[1], layout)
+    to_subject = _relate(subject, asked, layout)
+    between = to_subject[:, :1] * to_landmark[:, 1:2] + to_subject[:, 1:2] * to_landmark[:, :1]
+    linked = links[2] @ torch.cat([layout.present, to_subject, to_landmark, between, landmark + subject], 1)
+    result = _choose(fitting[2] * linked.clamp(max=1), subject, salience[2], orders[2], ranks[2], layout)
+
+    each_anchor = links[2][..., 1:-2].unflatten(2, (2, -1)).sum(-1)  # [B, 1, 2]
+    anchors = (each_anchor @ torch.cat([subject, landmark], 1)).sum(-1, keepdim=True).clamp(min=1)
+    firm = result * (linked - anchors + 1).clamp(0, 1)
+    chosen = torch.cat([landmark, subject, result], 1)
+    return Reading(chosen, firm, to_landmark[:, :4], (chosen[:, 1:] * memory.marks[:, 2:3]).sum(-1))
+
+
+def _described(told: Instructions, layout: Layout, memory: ObjectMemory) -> Tensor:
+    """[B, S, N]: has the stated values, and none of the denied ones."""
+    wanted, had = told.stated.sum(-1, keepdim=True), told.stated @ layout.values
+    ever_had = told.stated @ layout.values.maximum(memory.known)
+    by_match = torch.stack([had + (1 - wanted), had, ever_had + (1 - wanted)], 2).clamp(0, 1)
+    return (told.match.unsqueeze(2) @ by_match).squeeze(2) * (1 - told.denied @ layout.values).relu()
+
+
+def _scopes(layout: Layout, memory: ObjectMemory) -> Tensor:
+    """[B, scopes, N]. "Ones" are the group if there is one, and otherwise everything."""
+    touched, *pronouns = memory.marks.split(1, 1)
+    group = pronouns[1] * layout.present
+    ones = group.maximum((group.sum(-1, keepdim=True) < 1.5).to(group.dtype))
+    rows = [torch.zeros_like(ones), layout.present, *pronouns, ones, 1 - touched, layout.halves]
+    return torch.cat(rows, 1) * layout.present
+
+
+def _salience(stated: Tensor, memory: ObjectMemory) -> Tensor:
+    """[B, S, 3, N]: how well each object suits "the X", "the X one" and "that X"."""
+    known = 1 - decided(stated @ (1 - memory.known))
+    _, focus, group, _ = decided(memory.marks).split(1, 1)
+    familiar = known + known * focus
+    return torch.stack([familiar, familiar + 3 * group, 2 * FRESH * known + memory.recency], 2)
+
+
+def _relate(anchors: Tensor, asked: Tensor, layout: Layout) -> Tensor:
+    """[B, 1, N] -> [B, relations, N]: to how many of the anchors each object stands in each relation."""
+    count = anchors.sum(-1, keepdim=True)
+    alike = (anchors @ layout.values.transpose(1, 2) * asked) @ layout.values
+    others = torch.cat([alike, count - alike, count.expand_as(alike)], 1) * (1 - anchors)
+    return torch.cat([(anchors @ layout.relations).unflatten(2, (8, -1)).squeeze(1), others, anchors], 1)
+
+
+def _choose(
+    candidates: Tensor, previous: Tensor, salience: Tensor, order: Tensor, rank: Tensor, layout: Layout
+) -> Tensor:
+    """[B, 1, N]: the candidates that have this rank in this order, as in "the second from the left"."""
+    distance = decided(previous) @ layout.distances
+    rivals = beyond(torch.cat([-distance, distance, salience], 1)).flatten(1, 2).transpose(1, 2)
+    ahead = torch.cat([candidates @ layout.places, candidates @ rivals], 2)  # [B, 1, orders * N]
+    at_least = thermometer(ahead, 3).unflatten(2, (order.shape[2] - 1, -1))  # [B, 3, orders, N]
+    one, two, three = (order[..., 1:].unsqueeze(1) @ at_least).squeeze(2).split(1, 1)
+    others = one.maximum(1 - salience[:, 2:].clamp(max=1))
+    return candidates * (rank @ torch.cat([1 - one, one - two, two - three, others], 1))

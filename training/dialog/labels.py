@@ -1,0 +1,45 @@
+"""A meaning as the options that the control states should attend to."""
+
+from models.dialog.options import LINKS, MATCHES, NUMBERS, OPERATIONS, ORDERS, RANKS, SCOPES, STEP_OPTIONS
+from models.domain import Domain
+from training.dialog.meaning import Link, Meaning, Selection
+
+IGNORED = -100
+
+
+def turn_labels(meaning: Meaning, domain: Domain) -> tuple[int, int, int]:
+    """The operation, the attribute and the number."""
+    link = meaning.result.link if meaning.result else None
+    name = link.detail if link and link.relation in ("same", "different") else meaning.attribute
+    attribute = list(domain.attributes).index(name) if name else IGNORED
+    return OPERATIONS.index(meaning.operation), attribute, NUMBERS.index(meaning.number)
+
+
+def step_labels(meaning: Meaning) -> list[list[int]]:
+    """For each step, an index into each of STEP_OPTIONS."""
+    unlabelled = [IGNORED] * len(STEP_OPTIONS)
+    if meaning.operation == "outside":
+        return [unlabelled] * len(meaning.selections)
+    unused = [IGNORED, SCOPES.index("nothing"), *unlabelled[2:-1], 0]
+    return [
+        _labels(selection, step) if selection else unused for step, selection in enumerate(meaning.selections)
+    ]
+
+
+def _labels(selection: Selection, step: int) -> list[int]:
+    return [
+        MATCHES.index(selection.match),
+        SCOPES.index(selection.half or selection.scope),
+        LINKS.index(_link(selection.link, step)),
+        ORDERS.index(selection.order or "none"),
+        RANKS.index(selection.rank),
+        selection.singular,
+    ]
+
+
+def _link(link: Link | None, step: int) -> str | tuple[int, str]:
+    if link is None:
+        return "none"
+    if link.relation in ("between", "either"):
+        return link.relation
+    return step - link.to, f"adjacent {link.detail}" if link.relation == "adjacent" else link.relation
