@@ -14,7 +14,15 @@ from models.dialog.cues import Layout, ObjectMemory, beyond, lay_out, thermomete
 from models.dialog.interpreter import Instructions, Interpreter
 from models.dialog.selection import read_sets
 from models.dialog.settings import MARKS, Settings
-from models.dialog.units import ContextAttention, ControlUnit, InputUnit, OutputUnit, ReadUnit, WriteUnit
+from models.dialog.units import (
+    ContextAttention,
+    ControlUnit,
+    InputUnit,
+    Knowledge,
+    OutputUnit,
+    ReadUnit,
+    WriteUnit,
+)
 from models.dialog.vocabulary import PADDING
 from models.domain import Domain
 
@@ -34,11 +42,6 @@ class Trace(NamedTuple):
     instructions: Instructions | None = None  # logits
 
 
-class Knowledge(NamedTuple):
-    present: Tensor  # [B, N]
-    vectors: Tensor  # [B, N, D]
-
-
 class KnowledgeUnit(nn.Module):
     """The plain read unit's knowledge base: from objects with their ranks, or the paper's from a grid."""
 
@@ -51,6 +54,7 @@ class KnowledgeUnit(nn.Module):
         kernel, width = 3 if self.grid else 1, settings.width
         first, second = (nn.Conv2d(size, width, kernel, padding=kernel // 2) for size in (inputs, width))
         self.stem = nn.Sequential(first, nn.ELU(), second, nn.ELU())
+        self.project = nn.Linear(width, 2 * width)
 
     def forward(self, scene: Tensor) -> Knowledge:
         present, features = scene[:, :1], scene[:, 1:]
@@ -59,7 +63,8 @@ class KnowledgeUnit(nn.Module):
         else:
             ranks = (beyond(toward_each_side(features[:, :2])) * present.unsqueeze(1)).sum(-1)
             image = torch.cat([features, thermometer(ranks, self.RANKS)], 1).unsqueeze(2)
-        return Knowledge(present.squeeze(1), self.stem(image).flatten(2).transpose(1, 2))
+        vectors = self.stem(image).flatten(2).transpose(1, 2)
+        return Knowledge(present.squeeze(1), vectors, self.project(vectors))
 
 
 class CamMac(nn.Module):
@@ -129,7 +134,7 @@ class CamMac(nn.Module):
 
         memory, attentions = state.memory, []
         for control in fused.unbind(1):
-            retrieved, attention = self.read(control, memory, seen.vectors, seen.present)
+            retrieved, attention = self.read(control, memory, seen)
             memory = self.write(retrieved, memory)
             attentions.append(attention)
         answers = F.log_softmax(self.output(torch.cat([fused[:, -1], memory], -1)), -1)

@@ -4,6 +4,7 @@ Shapes: B dialogs, L words, N objects or cells, S steps, W remembered turns, D t
 """
 
 import math
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -116,25 +117,29 @@ class ContextAttention(nn.Module):
         return self.fusion(controls, attention @ values), attention.unflatten(-1, (-1, self.steps))
 
 
+class Knowledge(NamedTuple):
+    present: Tensor  # [B, N]
+    vectors: Tensor  # [B, N, D]
+    projected: Tensor  # [B, N, 2 * D]: what is the same at every step of the read unit
+
+
 class ReadUnit(nn.Module):
     """Attends to the knowledge base, as the memory and the control state direct."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.memory = nn.Linear(width, width)
-        self.knowledge = nn.Linear(width, width)
-        self.interaction = nn.Linear(2 * width, width)
+        self.interaction = nn.Linear(width, width, bias=False)
         self.score = nn.Sequential(nn.ELU(), nn.Linear(width, 1))
 
-    def forward(
-        self, control: Tensor, memory: Tensor, knowledge: Tensor, present: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """[B, D], [B, D], [B, N, D], [B, N] -> what was retrieved [B, D], attention [B, N]."""
-        related = self.memory(memory).unsqueeze(1) * self.knowledge(knowledge)
-        interaction = F.elu(self.interaction(torch.cat([related, knowledge], -1)))
+    def forward(self, control: Tensor, memory: Tensor, knowledge: Knowledge) -> tuple[Tensor, Tensor]:
+        """[B, D], [B, D] -> what was retrieved [B, D], attention [B, N]."""
+        present, vectors, projected = knowledge
+        to_relate, alone = projected.chunk(2, -1)
+        interaction = F.elu(self.interaction(self.memory(memory).unsqueeze(1) * to_relate) + alone)
         scores = self.score(control.unsqueeze(1) * interaction).squeeze(-1)
         attention = (scores + (1 - present) * MASKED).softmax(-1) * present
-        return (attention.unsqueeze(1) @ knowledge).squeeze(1), attention
+        return (attention.unsqueeze(1) @ vectors).squeeze(1), attention
 
 
 class WriteUnit(nn.Module):

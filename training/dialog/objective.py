@@ -96,5 +96,5 @@ def _grounding_losses(
         by_distance = _by_turn(trace.context.sum(-1).flip(-1) for trace in traces)  # [B, T, S, W + 1]
         in_reach = truth.distances < by_distance.shape[-1]
         on_source = by_distance.gather(-1, (truth.distances * in_reach).unsqueeze(-1)).squeeze(-1)
-        figures["context"] = -0.1 * ((on_source + 1e-4).log() * in_reach * about_scene[..., 0]).sum() / turns
+        figures["context"] = -0.2 * ((on_source + 1e-4).log() * in_reach * about_scene[..., 0]).sum() / turns
     return figures
