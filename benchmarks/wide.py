@@ -38,7 +38,7 @@ async def start_up(bench: Bench) -> None:
             times.append(perf_counter() - start)
     with bench.deixis() as server:
         ready = server.resident_megabytes()
-        await turns.converse(server, turns.DEIXIS, turns.CLIENTS, bench.seconds / 2)
+        await turns.converse(server, turns.DEIXIS, turns.CLIENTS, bench.seconds)
         await words.speak(server, words.STREAMS, bench.seconds / 8)
         server.http.post("/v1/dialogs", files={"image": workload.picture()}).raise_for_status()
         used, cached = server.resident_megabytes(), server.metric("deixis_cache_bytes") / 2**20

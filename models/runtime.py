@@ -34,6 +34,7 @@ class Graph:
         if device == "cuda":
             _prepare_cuda()
         self.session = onnxruntime.InferenceSession(model, options, PROVIDERS[device], enable_fallback=False)
+        self.session._model_bytes = None  # a second copy of the weights, which only the fallback reads
         # Without a GPU, ONNX Runtime offers CUDA all the same and then quietly uses the CPU.
         if device == "cuda" and CUDA not in self.session.get_providers():
             raise SetupError("CUDA did not start: check the GPU and its driver, or use --device cpu")

@@ -50,9 +50,10 @@ def ask(
         raise SetupError(f"{file}: {error}") from None
     conversation = Conversation(model, scene, caption)
     interactive = not questions and sys.stdin.isatty()
-    for question in questions or filter(str.strip, _prompt(scene) if interactive else sys.stdin):
+    piped = (line.decode("utf-8-sig", errors="replace") for line in sys.stdin.buffer)
+    for question in questions or filter(str.strip, _prompt(scene) if interactive else piped):
         try:
-            reply = conversation.ask(question.encode(errors="replace").decode("utf-8-sig").strip())
+            reply = conversation.ask(question.encode(errors="replace").decode().strip())
         except InputError as error:
             if not interactive:
                 raise

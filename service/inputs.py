@@ -32,8 +32,8 @@ def parse_json(content: bytes | str, settings: Settings) -> Any:
     except UnicodeDecodeError:
         raise Refusal("bad_json", "expected JSON, and got bytes that are not UTF-8 text") from None
     except orjson.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise Refusal("bad_json", f"expected JSON, with double quotes: {error.msg} at {place}") from None
+        place = f"line {error.lineno}, column {error.colno}, at {error.doc[error.pos : error.pos + 20]!r}"
+        raise Refusal("bad_json", f"expected JSON: {error.msg} ({place})") from None
 
 
 def validate(check: Callable[[Any], Checked], value: Any, code: str = "bad_request") -> Checked:

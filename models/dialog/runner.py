@@ -21,6 +21,7 @@ INPUTS = ("tokens", "scene", "history", "memory", "objects")
 OUTPUTS = ("next_history", "next_memory", "next_objects", "answers", "chosen", "attention")
 ALTERNATIVES = 3
 UNLIKELY = 0.001
+GROUP_SIZE = 32
 
 
 class Utterance(NamedTuple):
@@ -135,7 +136,19 @@ class DialogModel:
     def step(
         self, states: Sequence[DialogState], utterances: Sequence[Utterance]
     ) -> list[tuple[DialogState, Answer]]:
-        """One turn of each dialog, as one batch."""
+        """One turn of each dialog. Many run in groups of like length, since padding costs as words do."""
+        if (groups := round(len(states) / GROUP_SIZE)) < 2:
+            return self._run(states, utterances)
+        by_length = np.argsort([len(utterance.tokens) for utterance in utterances])
+        results: dict[int, tuple[DialogState, Answer]] = {}
+        for rows in map(np.ndarray.tolist, np.array_split(by_length, groups)):
+            group = self._run([states[row] for row in rows], [utterances[row] for row in rows])
+            results.update(zip(rows, group, strict=True))
+        return [results[row] for row in range(len(states))]
+
+    def _run(
+        self, states: Sequence[DialogState], utterances: Sequence[Utterance]
+    ) -> list[tuple[DialogState, Answer]]:
         inputs = (
             pad_words([utterance.tokens for utterance in utterances]),
             pad_objects([state.encoded for state in states]),

@@ -179,6 +179,7 @@ def test_requests_as_people_send_them(server, encoding, content_type):
     [
         ({"content": b""}, 400, "bad_json", "JSON"),
         ({"content": b"{'scene': 1}"}, 400, "bad_json", "line 1, column 2"),
+        ({"content": '{"caption": "grün", "x": NaN}'}, 400, "bad_json", "at 'NaN}'"),
         ({"content": '{"caption": "grün"}'.encode("latin-1")}, 400, "bad_json", "UTF-8"),
         ({"content": b"x", "headers": {"Content-Type": "multipart/form-data"}}, 400, "bad_form", "boundary"),
         ({"files": {"file": ("a.png", b"x")}}, 400, "bad_form", "'file'"),
