@@ -25,6 +25,8 @@ class Settings(BaseModel):
     embedding: int = 64
     width: int = 128
     dropout: float = 0.0
+    temperature: float = 1.0
+    """Divides the objects' logits when serving. It changes how sure the scores are, never the leader."""
     recordings: int = 0
     """How many recorded descriptions the weights have been trained on."""
 
@@ -51,7 +53,7 @@ class ResolverNetwork(nn.Module):
         self.rows = list(row_counts(domain).values())
         self.pieces = nn.Embedding(vocabulary_size, settings.embedding, padding_idx=PADDING)
         self.pieces.weight.data *= 0.1
-        self.width = settings.width
+        self.width, self.temperature = settings.width, settings.temperature
         self.word_gates = nn.Linear(settings.embedding, 3 * settings.width)
         self.state_gates = nn.Linear(settings.width, 3 * settings.width)
         self.dropout = nn.Dropout(settings.dropout)
@@ -94,13 +96,16 @@ class ResolverNetwork(nn.Module):
         logits: Logits = self.scorer(self.dropout(state), seen, relations)
         return logits
 
+    def probabilities(self, logits: Logits) -> Tensor:
+        return self.scorer.probabilities(logits.objects / self.temperature)
+
     def forward(
         self, state: Tensor, pieces: Tensor, confidence: Tensor, objects: Tensor, relations: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """One step, as it is exported: the next state, the scores and the probability of no match."""
         state = self.advance(state, self.hear(self.embed(pieces)), confidence)
         logits = self.score(state, objects, relations)
-        return state, self.scorer.probabilities(logits.objects), logits.no_match.sigmoid()
+        return state, self.probabilities(logits), logits.no_match.sigmoid()
 
 
 class FeatureEncoder(nn.Module):

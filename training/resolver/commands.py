@@ -47,7 +47,7 @@ def train(
     data: Annotated[Path | None, Option(help="Recorded descriptions, one JSON object a line.")] = None,
     pentoref: PentoRef = None,
     folds: Annotated[
-        list[Split] | None, Option(help="Also train and score one bundle per fold, in OUT-folds.")
+        list[Split] | None, Option(help="Also score one bundle per fold, in OUT-folds, and calibrate.")
     ] = None,
     preset: Annotated[Preset, Option(help="paper: GRU, dot product and sigmoid.")] = Preset.DEIXIS,
     name: Annotated[str | None, Option(help="The model's name. By default the name of OUT.")] = None,

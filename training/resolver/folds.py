@@ -6,8 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 
+import numpy as np
+
 from models.errors import SetupError
 from models.resolver.runner import Resolver
+from training.resolver.calibration import best_temperature, losses_by_temperature
 from training.resolver.evaluate import Trace, follow, measure
 from training.resolver.examples import Example
 from training.resolver.model import Model
@@ -37,19 +40,30 @@ def cross_validate(
     train: Callable[[list[Example], str], Model],
     folder: Path,
     name: str,
-) -> list[Trace]:
-    """Each fold's bundle goes to a numbered folder, with the descriptions that it was scored on."""
-    traces = []
+) -> tuple[list[Trace], float]:
+    """Each fold's bundle goes to a numbered folder, with the descriptions that it was scored on.
+
+    Also returns the temperature that suits the held-out descriptions of all folds. A fold's own bundle
+    gets the one that suits the other folds.
+    """
+    trained, losses = [], []
     for number, fold in enumerate(sorted(set(folds))):
         held_out = [example for example, own in zip(examples, folds, strict=True) if own == fold]
         training = [example for example, own in zip(examples, folds, strict=True) if own != fold]
-        bundle = train(training, f"{folder.name}-{number}").export(folder / str(number), name)
+        model = train(training, f"{folder.name}-{number}")
+        trained.append((fold, model, held_out))
+        losses.append(losses_by_temperature(model, held_out))
+
+    traces, total = [], np.sum(losses, 0)
+    for number, (fold, model, held_out) in enumerate(trained):
+        model.set_temperature(best_temperature(total - losses[number]))
+        bundle = model.export(folder / str(number), name)
         (bundle.folder / "held-out.jsonl").write_text("".join(map(_line, held_out)), encoding="utf-8")
         resolver = Resolver(bundle)
         traces += (scored := [follow(resolver, example) for example in held_out])
         bundle.record_accuracy(figures := measure(scored))
         print(f"Fold {fold}: accuracy {figures.get('accuracy', 0):.3f} on {len(scored)} descriptions")
-    return traces
+    return traces, best_temperature(total)
 
 
 def _hash(example: Example) -> int:

@@ -54,17 +54,20 @@ def from_recordings(
     german: GermanGenerator | None,
     splits: Mapping[Split, Sequence[str]],
 ) -> Scored:
-    """The bundle trained on all the examples, and the scores of those trained for each fold of each split."""
+    """The bundle trained on all the examples, calibrated on the first split, and each split's scores."""
 
     def train(examples: Sequence[Example], part: str) -> Model:
         return train_on_recordings(examples, domain, start, job.plan_for(part), german, part)
 
-    bundle = train(examples, "network").export(job.out, job.name)
+    model, sources = train(examples, "network"), {}
     beside = job.out.resolve().with_name(f"{job.out.resolve().name}-folds")
-    return bundle, {
-        f"folds {split}": cross_validate(examples, folds, train, beside / split, job.name)
-        for split, folds in splits.items()
-    }
+    for split, folds in splits.items():
+        sources[f"folds {split}"], temperature = cross_validate(
+            examples, folds, train, beside / split, job.name
+        )
+        if len(sources) == 1:
+            model.set_temperature(temperature)
+    return model.export(job.out, job.name), sources
 
 
 def follow_generated(resolver: Resolver, count: int) -> list[Trace]:

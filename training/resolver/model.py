@@ -128,6 +128,10 @@ class Model:
             loss += F.binary_cross_entropy_with_logits(gates, wanted, reduction="sum")
         return {"loss": loss / len(targets), "accuracy": accuracy}
 
+    def set_temperature(self, temperature: float) -> None:
+        self.settings = self.settings.model_copy(update={"temperature": temperature})
+        self.network.temperature = temperature
+
     def export(self, folder: Path, name: str) -> Bundle:
         blank = {"x": 0.5, "y": 0.5, "features": [1.0] * self.domain.features}
         objects = [
