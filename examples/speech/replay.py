@@ -104,7 +104,7 @@ def read_log(log: Path, bundle: str, folds: Path | None) -> list[Utterance]:
 
 def unseen_by(folds: Path, records: Sequence[Record]) -> list[Resolver]:
     """For each record, the fold's bundle that lists it as held out."""
-    resolvers = {}
+    resolvers: dict[str, Resolver] = {}
     for listing in folds.glob("*/held-out.jsonl"):
         resolver = Resolver(Bundle.open(listing.parent))
         resolvers |= {_identity(record.fields): resolver for record in read_records(listing)}

@@ -6,6 +6,7 @@ import { questions } from "./examples.js";
 import { highlight } from "./stage.js";
 
 const LEAST_ALTERNATIVE = 0.05;
+const LEAST_WEIGHT = 0.01;
 
 let scene = null;
 let dialog = null; // its path
@@ -101,10 +102,10 @@ function changed(turn = turns.at(-1)) {
 function select(turn) {
   selected = turn;
   for (const { button, turn: number } of turns) {
-    const weight = turn?.history_attention[number]; // index 0 is the caption's
+    const weight = turn?.history_attention[number] ?? 0; // index 0 is the caption's
     button.ariaPressed = number === turn?.turn;
-    button.style.setProperty("--attention", weight ?? 0);
-    button.querySelector(".weight").textContent = weight === undefined ? "" : percent(weight);
+    button.style.setProperty("--attention", weight);
+    button.querySelector(".weight").textContent = weight < LEAST_WEIGHT ? "" : percent(weight);
   }
   showEvidence();
 }

@@ -58,7 +58,7 @@ export function descriptions(scene) {
   const otherColor = distinct(["color"]).find((color) => !pair?.startsWith(color));
   const absent = distinct(["color"])
     .flatMap((color) => distinct(["shape"]).map((shape) => `${color} ${shape}`))
-    .find((name) => !distinct(["color", "shape"]).includes(name));
+    .findLast((name) => !distinct(["color", "shape"]).includes(name));
   return [
     full && said(`the ${full}`, "by its looks"),
     said("the one furthest to the right", "by its place"),
