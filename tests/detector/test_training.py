@@ -32,7 +32,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def examples(folder):
-    return read_examples(folder, DOMAIN)
+    return [file.open() for file in read_examples(folder, DOMAIN)]
 
 
 def test_a_seed_gives_the_same_picture_again(examples):

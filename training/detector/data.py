@@ -27,19 +27,29 @@ class Example:
     objects: Sightings
 
 
-def read_examples(folder: Path, domain: Domain) -> list[Example]:
-    """The `train` split, decoded once: 0.6 MB of memory an image."""
+@dataclass(frozen=True)
+class ExampleFile:
+    """Decoded anew each time: all of CLEVR's pictures would fill 40 GB of memory."""
+
+    path: Path
+    objects: Sightings
+
+    def open(self) -> Example:
+        return Example(read_picture(self.path), self.objects)
+
+
+def read_examples(folder: Path, domain: Domain) -> list[ExampleFile]:
+    """The `train` split."""
     images = tqdm(read_images(folder, "train").values(), f"reading {folder.name}", disable=None)
-    return [Example(read_picture(image.path), true_sightings(image.record, domain)) for image in images]
+    return [ExampleFile(image.path, true_sightings(image.record, domain)) for image in images]
 
 
-def label_examples(folder: Path, teacher: Detector) -> list[Example]:
+def label_examples(folder: Path, teacher: Detector) -> list[ExampleFile]:
     """The PNG files of a folder that `teacher` is sure of, with what it sees as their labels."""
-    pictures = [read_picture(path) for path in sorted(folder.glob("*.png"))]
-    if not pictures:
+    readings = {path: teacher.read(read_picture(path)) for path in sorted(folder.glob("*.png"))}
+    if not readings:
         raise SetupError(f"there are no PNG files in {folder}")
-    readings = [(picture, *teacher.read(picture)) for picture in pictures]
-    return [Example(picture, objects) for picture, objects, doubt in readings if doubt < MAX_DOUBT]
+    return [ExampleFile(path, objects) for path, (objects, doubt) in readings.items() if doubt < MAX_DOUBT]
 
 
 def read_picture(path: Path) -> Image.Image:

@@ -27,7 +27,7 @@ from models.detector.windows import (
 )
 from models.domain import Domain
 from training.detector.augment import UNKNOWN, clutter, recoloured, varied
-from training.detector.data import Example
+from training.detector.data import Example, ExampleFile
 from training.loop import DEVICE
 
 PICTURES, REAL_PICTURES, CROPS = 11, 2, 80  # in a batch, besides one picture of clutter
@@ -40,8 +40,8 @@ CELL_CENTRES = CELL * (np.stack(np.meshgrid(np.arange(WIDTH // CELL), np.arange(
 class DetectorObjective:
     network: DetectorNetwork
     domain: Domain
-    rendered: list[Example]
-    real: list[Example]
+    rendered: list[ExampleFile]
+    real: list[ExampleFile]
     bfloat16: bool
 
     def __call__(self, seeds: random.Random, progress: float) -> dict[str, Tensor]:
@@ -60,8 +60,8 @@ class DetectorObjective:
 
     def draw(self, real: bool, rng: np.random.Generator) -> Example:
         if self.rendered and not (real and self.real):
-            return self.rendered[rng.integers(len(self.rendered))]
-        example = self.real[rng.integers(len(self.real))]
+            return self.rendered[rng.integers(len(self.rendered))].open()
+        example = self.real[rng.integers(len(self.real))].open()
         if rng.random() < 0.3:
             return recoloured(example, list(self.domain.attributes).index("color"), rng)
         return example

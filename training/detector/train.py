@@ -10,7 +10,7 @@ from models.detector.network import DetectorNetwork
 from models.detector.runner import FINDER, MAX_OBJECTS, READER
 from models.detector.windows import CROP_SIZE
 from models.domain import Domain
-from training.detector.data import Example
+from training.detector.data import ExampleFile
 from training.detector.objective import DetectorObjective
 from training.detector.stage import STAGE
 from training.export import WEIGHTS, export_graph, load_weights, save_weights
@@ -20,8 +20,8 @@ from training.loop import Plan, fit
 def train_detector(
     out: Path,
     domain: Domain,
-    rendered: list[Example],
-    real: list[Example],
+    rendered: list[ExampleFile],
+    real: list[ExampleFile],
     plan: Plan,
     start: Bundle | None = None,
     bfloat16: bool = False,
