@@ -66,7 +66,7 @@ class Speaker:
             after.append(last)
         if not (head or any(before)) and rng.random() < 0.12:
             return " ".join([self.say("whatever"), *after])
-        if not head and not (any(before) and rng.random() < 0.06):
+        if not head and not (any(before) and rng.random() < (0.2 if thing.place else 0.06)):
             head = self.say("generic")
         return " ".join([self.say("the"), *before, head, *after])
 
@@ -123,9 +123,10 @@ class Speaker:
         rest = _without(meaning, *shared)
         if not shared or rest == Meaning(Thing()):
             return None
-        return self.say(
-            "among_first" if meaning.links else "among", things=self._things(shared), it=self._plain(rest)
-        )
+        it = self._plain(rest)
+        if self.rng.random() < 0.6:
+            it = it.strip().removesuffix(" one").removesuffix(" thing")
+        return self.say("among_first" if meaning.links else "among", things=self._things(shared), it=it)
 
     def _spelled_out(self, meaning: Meaning) -> str | None:
         values = meaning.target.values
@@ -256,7 +257,7 @@ class Speaker:
                 f"place.corner.{position}", side=place[0], depth=self.say(f"place.{place[1]}.depth")
             )
         said = self.say(f"place.{place[0]}.{position}", side=place[0])
-        if place[0] in SIDES and self.rng.random() < SLIP:
+        if place[0] in SIDES and self.rng.random() < 2 * SLIP:
             wrong = OPPOSITE[place[0]]
             return f"{self.say(f'place.{wrong}.{position}', side=wrong)} {self.say('repair')} {said}"
         return said

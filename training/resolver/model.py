@@ -22,6 +22,8 @@ from training.export import WEIGHTS, export_graph, load_weights, save_weights
 from training.resolver.examples import MAX_OBJECTS, Example
 
 FORGET_WORD = 0.05  # how often a known word must do with its n-grams, as an unknown one does
+# At full weight, chatter would pass for the start of a request that is still to come.
+PREFIX_NO_MATCH = 0.3
 
 
 class Model:
@@ -122,7 +124,10 @@ class Model:
             return {"loss": F.binary_cross_entropy_with_logits(objects, wanted), "accuracy": accuracy}
 
         loss = (F.cross_entropy(objects, targets, reduction="none") * matched).sum()
-        loss += F.binary_cross_entropy_with_logits(logits.no_match.flatten(), 1.0 * ~matched, reduction="sum")
+        nothing = F.binary_cross_entropy_with_logits(
+            logits.no_match.flatten(), 1.0 * ~matched, reduction="none"
+        )
+        loss += nothing[:count].sum() + PREFIX_NO_MATCH * nothing[count:].sum()
         if known := {row: e.conditions for row, e in enumerate(examples) if e.conditions is not None}:
             gates, wanted = logits.conditions[list(known)], self._tensor(np.stack(list(known.values())))
             loss += F.binary_cross_entropy_with_logits(gates, wanted, reduction="sum")

@@ -24,14 +24,15 @@ def stumble(rng: Random, words: Sequence[str], fillers: Sequence[str], rate: flo
 
 
 def recognise(rng: Random, words: Sequence[str], intruders: Sequence[str]) -> tuple[list[str], list[float]]:
-    """Words with confidences. Some are garbled or were never said, and those tend to get less."""
+    """Words with confidences. Some are garbled or were never said, and those tend to get less.
+
+    Recognisers differ: some are nearly sure of every right word, and some give a third of them under 0.5.
+    """
     heard = []
-    doubt = rng.random()
+    doubt, sureness = rng.random(), rng.choice((1.0, 1.5, 5.0))
     for word in words:
         if rng.random() < 0.1 * doubt:
-            heard.append((rng.choice(intruders), 0.6 * rng.random() ** 2))
-        if rng.random() < 0.06 * doubt:
-            heard.append((mistype(rng, word), rng.uniform(0.3, 1)))
-        else:
-            heard.append((word, 1 - 0.8 * doubt * rng.random() ** 2))
+            heard.append((rng.choice(intruders), rng.betavariate(0.7, 1 + sureness / 2)))
+        spoken = mistype(rng, word) if rng.random() < 0.06 * doubt else word
+        heard.append((spoken, rng.betavariate(sureness, 0.6)))
     return [word for word, _ in heard], [confidence for _, confidence in heard]
