@@ -1,4 +1,4 @@
-"""Temperature scaling (Guo et al. 2017): a network trained on few recordings is too sure of new ones."""
+"""Temperature scaling (Guo et al. 2017): training leaves a network too sure of half-heard descriptions."""
 
 from collections.abc import Sequence
 

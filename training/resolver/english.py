@@ -24,7 +24,7 @@ class Speaker:
     def describe(self, meaning: Meaning) -> str:
         """Plainly, or in one of the ways that move the parts about, if that suits the meaning."""
         ways: dict[Callable[[Meaning], str | None], int] = {
-            self._plain: 24,
+            self.plain: 24,
             self._corrected: 13,
             self._contrasted: 4,
             self._afterthought: 6,
@@ -36,7 +36,7 @@ class Speaker:
             self._exclusion_apart: 14,
         }
         [way] = self.rng.choices(list(ways), list(ways.values()))
-        return way(meaning) or self._plain(meaning)
+        return way(meaning) or self.plain(meaning)
 
     def thing(self, thing: Thing, rank: int = 1, head: str = "", adjective: str = "") -> str:
         """A noun phrase. `head` and `adjective` are for words that name no value."""
@@ -66,11 +66,13 @@ class Speaker:
             after.append(last)
         if not (head or any(before)) and rng.random() < 0.12:
             return " ".join([self.say("whatever"), *after])
+        if thing.place and any(before) and not thing.values and rng.random() < 0.15:
+            return " ".join([*before, head, *after])
         if not head and not (any(before) and rng.random() < (0.2 if thing.place else 0.06)):
             head = self.say("generic")
         return " ".join([self.say("the"), *before, head, *after])
 
-    def _plain(self, meaning: Meaning) -> str:
+    def plain(self, meaning: Meaning) -> str:
         it = self.thing(meaning.target, meaning.rank)
         match meaning.links:
             case []:
@@ -112,7 +114,7 @@ class Speaker:
             return None
         name = self.rng.choice(list(values))
         late = self.say("afterthought", value=self._word(name, values[name]))
-        return f"{self._plain(_without(meaning, name))} {late}"
+        return f"{self.plain(_without(meaning, name))} {late}"
 
     def _among(self, meaning: Meaning) -> str | None:
         """As in "the smaller of the two red cubes"."""
@@ -123,7 +125,7 @@ class Speaker:
         rest = _without(meaning, *shared)
         if not shared or rest == Meaning(Thing()):
             return None
-        it = self._plain(rest)
+        it = self.plain(rest)
         if self.rng.random() < 0.6:
             it = it.strip().removesuffix(" one").removesuffix(" thing")
         return self.say("among_first" if meaning.links else "among", things=self._things(shared), it=it)
@@ -173,20 +175,20 @@ class Speaker:
         [(name, value)] = excluded
         if self.rng.random() < 0.5:
             return self.say("the_other", wrong=self.thing(Thing(target.values | {name: value})))
-        it = self._plain(replace(meaning, target=replace(target, excluded={})))
+        it = self.plain(replace(meaning, target=replace(target, excluded={})))
         return self.say("not_first", value=self._word(name, value), it=it)
 
     def _corrected(self, meaning: Meaning) -> str | None:
         """The whole description with one part wrong, and then only that part again."""
         if not (mistake := self._mistake(meaning)):
             return None
-        return f"{self._plain(mistake[0])} {self.say('repair')} {mistake[1]}"
+        return f"{self.plain(mistake[0])} {self.say('repair')} {mistake[1]}"
 
     def _contrasted(self, meaning: Meaning) -> str | None:
         """As in "not the big ball, the little one"."""
         if not (mistake := self._mistake(meaning)):
             return None
-        return self.say("contrast", wrong=self._plain(mistake[0]), it=mistake[1])
+        return self.say("contrast", wrong=self.plain(mistake[0]), it=mistake[1])
 
     def _mistake(self, meaning: Meaning) -> tuple[Meaning, str] | None:
         """The meaning with one part wrong, and the words that put that part right."""
@@ -218,6 +220,8 @@ class Speaker:
         if not target.values:
             return None
         name, slipped = self._misnamed(target)
+        if any(name in link.landmark.values for link in meaning.links):
+            return None  # it would be taken for the landmark's
         kept = {
             other: value for other, value in target.values.items() if other == name or rng.random() < 0.25
         }

@@ -15,7 +15,7 @@ from training.resolver.noise import idle_words, recognise, stumble
 from training.scenes import Objects, as_seen_unsurely, random_objects
 from training.wording import Grammar, common_words, mistype, plural
 
-CHATTER, FOREIGN, REMOVED = 0.08, 0.03, 0.09  # shares of the three ways to fit nothing
+CHATTER, FOREIGN, REMOVED = 0.13, 0.06, 0.17  # shares of the three ways to fit nothing
 PER_SCENE = 6
 KNOWN_COMMON_WORDS = 600
 
@@ -72,7 +72,7 @@ class EnglishGenerator:
                 if rng.random() < REMOVED and (rest := self._remove(rng, meaning, objects)):
                     left = [entry for entry, true in zip(seen, objects, strict=True) if true in rest]
                     yield Example(words, encode_objects(left, self.domain), None, confidences, conditions)
-                elif self.noisy or len(meaning.referents(objects)) == 1:
+                elif self.noisy or meaning.has_one_reading(objects):
                     yield Example(words, scene, int(target["id"]), confidences, conditions)
 
     def _utterance(self, speaker: Speaker, objects: Objects) -> tuple[str, Meaning | None, Object | None]:
@@ -83,12 +83,14 @@ class EnglishGenerator:
         meaning, target = random_meaning(rng, self.domain, objects)
         if chance < CHATTER + FOREIGN:
             return speaker.say("request", it=self._foreign(speaker, meaning.target)), None, None
-        it = speaker.describe(meaning)
         if rng.random() < 0.07 and len(objects) > 1:
-            wrong = speaker.describe(
+            wrong = speaker.plain(
                 random_meaning(rng, self.domain, [o for o in objects if o is not target])[0]
             )
-            it = speaker.say("restart", wrong=" ".join(wrong.split()[: rng.randint(2, 9)]), it=it)
+            broken_off = " ".join(wrong.split()[: rng.randint(2, 9)])
+            it = speaker.say("restart", wrong=broken_off, it=speaker.plain(meaning))
+        else:
+            it = speaker.describe(meaning)
         if rng.random() < 0.15:
             it = " ".join(rng.choice([(self._idle(rng, 5), it)] * 2 + [(it, self._idle(rng, 4))]))
         return speaker.say("request", it=it), meaning, target
@@ -107,7 +109,7 @@ class EnglishGenerator:
         rng = speaker.rng
         part = "noun" if rng.random() < 0.7 else "adjective"
         word = speaker.say(f"foreign.{part}")
-        if word in self._own_words or (part == "noun" and rng.random() < 0.3):
+        if word in self._own_words or (part == "noun" and rng.random() < 0.4):
             part, word = "noun", rng.choice(self._idle_words)
         values = {name: value for name, value in thing.values.items() if rng.random() < 0.5}
         if part == "adjective":

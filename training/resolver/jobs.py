@@ -12,6 +12,7 @@ from models.resolver.network import Settings
 from models.resolver.runner import Resolver
 from training.loop import Plan
 from training.options import checkpoint_for
+from training.resolver.calibration import best_temperature, losses_by_temperature
 from training.resolver.evaluate import Trace, follow
 from training.resolver.examples import Example
 from training.resolver.folds import Split, cross_validate
@@ -42,7 +43,10 @@ def from_domain(job: Job, domain: Domain, start: Model | None) -> Scored:
     if start and (start.settings.scorer != "conditions" or start.domain.features):
         raise SetupError("a domain alone can only start from a bundle of the deixis preset, without features")
     plan = replace(job.plan_for("network"), resume=job.resume)
-    bundle = train_on_english(domain, start, plan).export(job.out, job.name)
+    model = train_on_english(domain, start, plan)
+    unseen = EnglishGenerator(domain, noisy=False).draw(Random("calibration"), GENERATED // 2)
+    model.set_temperature(best_temperature(losses_by_temperature(model, unseen)))
+    bundle = model.export(job.out, job.name)
     return bundle, {"generated": follow_generated(Resolver(bundle), GENERATED)}
 
 

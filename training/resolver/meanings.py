@@ -92,6 +92,10 @@ class Meaning:
         wanted = sorted(order)[-self.rank]
         return [entry for entry, key in zip(fitting, order, strict=True) if abs(key - wanted) < CLEAR_LEAD]
 
+    def has_one_reading(self, objects: Objects) -> bool:
+        clear = all(len(Meaning(link.landmark).referents(objects)) == 1 + link.pair for link in self.links)
+        return clear and len(self.referents(objects)) == 1
+
     def conditions(self, domain: Domain) -> Floats:
         """The scorer's gates for this meaning."""
         gates, relations = no_conditions(domain), relation_names(domain)

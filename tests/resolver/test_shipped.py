@@ -1,0 +1,74 @@
+"""What the shipped resolvers make of model-written sentences."""
+
+import pytest
+
+from tests.resolver.talk import hear
+
+TABLE = [
+    dict(zip(("id", "x", "y", "size", "color", "material", "shape"), row, strict=True))
+    for row in [
+        ("red cube", 0.15, 0.55, "large", "red", "metal", "cube"),
+        ("green ball", 0.35, 0.85, "small", "green", "rubber", "sphere"),
+        ("blue ball", 0.5, 0.15, "large", "blue", "metal", "sphere"),
+        ("gray cube", 0.7, 0.5, "small", "gray", "rubber", "cube"),
+        ("cylinder", 0.85, 0.6, "large", "yellow", "metal", "cylinder"),
+    ]
+]
+BOARD = [
+    {"id": id, "x": (column + 0.5) / 6, "y": (row + 0.5) / 6, "color": colour, "shape": shape}
+    for id, column, row, colour, shape in [
+        ("cross", 0, 1, "red", "X"),
+        ("other cross", 4, 4, "red", "X"),
+        ("tee", 4, 0, "yellow", "T"),
+        ("bar", 1, 5, "blue", "I"),
+        ("stairs", 2, 2, "yellow", "W"),
+    ]
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("Pass me the little grey block, please", "gray cube"),
+        ("the one furthest from the camera", "blue ball"),
+        ("the second one from the left", "green ball"),
+        ("the ball behind the red cube", "blue ball"),
+        ("the closest thing to the cylinder", "gray cube"),
+        ("um, the, uh, shiny ball", "blue ball"),
+        ("the blue, no, the green one", "green ball"),
+        ("the cube that isn't red", "gray cube"),
+        ("the yelow cylindr", "cylinder"),
+        ("the purple one", None),
+        ("the red ball", None),
+        ("hand me the umbrella", None),
+        ("what time is it", None),
+    ],
+)
+def test_english(english, text, meant):
+    assert hear(english, TABLE, text).best == meant
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("das rote Kreuz oben links", "cross"),
+        ("äh, unten rechts das rote", "other cross"),
+        ("das gelbe T", "tee"),
+        ("der blaue Balken", "bar"),
+        ("das grüne Kreuz", None),
+        ("wie spät ist es", None),
+    ],
+)
+def test_german(german, text, meant):
+    assert hear(german, BOARD, text).best == meant
+
+
+def test_an_ambiguous_description_shares_its_score(english):
+    scores = hear(english, TABLE, "the ball").scores
+    assert sum(scores.values()) == pytest.approx(1)
+    assert min(scores["green ball"], scores["blue ball"]) > 0.2
+
+
+def test_an_unsure_attribute_counts_for_its_probability(english):
+    cubes = [TABLE[0] | {"id": str(p), "x": p, "color": {"red": p, "brown": 1 - p}} for p in (0.2, 0.7)]
+    assert [hear(english, cubes, f"the {colour} cube").best for colour in ("brown", "red")] == ["0.2", "0.7"]
