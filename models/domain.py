@@ -21,6 +21,7 @@ from models.text import normalise
 
 SHIPPED_DOMAINS = Path(__file__).parent / "domains"
 RESERVED_KEYS = frozenset({"id", "x", "y", "box", "features"})
+USUAL_NOUNS = ("kind", "type", "object", "item", "category", "class", "name", "shape")
 
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"[\p{L}\p{N}]")]
 Phrases = Annotated[
@@ -98,7 +99,9 @@ class Domain(BaseModel):
         path = shipped.get(str(source), Path(source))
         try:
             table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            domain = cls.model_validate({"name": normalise(path.stem).replace(" ", "-")} | table)
+            domain = cls.model_validate(
+                {"name": normalise(path.stem).replace(" ", "-")} | table
+            )._with_a_noun()
             domain.check_words_are_distinct()
         except ValidationError as error:
             raise SetupError(f"{path}: {first_problem(error)}") from None
@@ -107,6 +110,16 @@ class Domain(BaseModel):
         except (OSError, ValueError) as error:
             raise SetupError(f"{path}: {error}") from None
         return domain
+
+    def _with_a_noun(self) -> Self:
+        """Without one, a model would learn "the cup thing" and not "the cup"."""
+        if any("noun" in attribute.model_fields_set for attribute in self.attributes.values()):
+            return self
+        names = {normalise(name): name for name in self.attributes}
+        for name in (names[usual] for usual in USUAL_NOUNS if usual in names):
+            marked = {name: self.attributes[name].model_copy(update={"noun": True})}
+            return self.model_copy(update={"attributes": self.attributes | marked})
+        return self
 
     def check_words_are_distinct(self) -> None:
         """A generated description must have one reading, so no word may mean two values."""

@@ -73,3 +73,12 @@ def test_a_newer_bundle_is_refused_by_name(copy):
 def test_the_shipped_bundles_fit_their_budget():
     assert [folder.name for folder in shipped_bundles()] == ["clevr", "clevr-en", "pento-de"]
     assert sum(path.stat().st_size for folder in shipped_bundles() for path in folder.rglob("*")) < 40e6
+
+
+@pytest.mark.parametrize(("extra", "noun"), [("", "Kind"), ("noun = false", None)])
+def test_the_attribute_that_names_objects_need_not_be_marked(tmp_path, extra, noun):
+    path = tmp_path / "tools.toml"
+    path.write_text(
+        f"[attributes.shape]\nvalues = ['a', 'b']\n[attributes.Kind]\nvalues = ['saw', 'file']\n{extra}"
+    )
+    assert Domain.load(path).noun == noun
