@@ -11,7 +11,7 @@ from models.text import split_words
 from training.resolver.english import WORDING, Speaker
 from training.resolver.examples import Example
 from training.resolver.meanings import Meaning, Object, Thing, random_meaning
-from training.resolver.noise import idle_words, recognise, stumble
+from training.resolver.noise import chatter, idle_words, recognise, stumble
 from training.scenes import Objects, as_seen_unsurely, random_objects
 from training.wording import Grammar, common_words, mistype, plural
 
@@ -78,7 +78,10 @@ class EnglishGenerator:
     def _utterance(self, speaker: Speaker, objects: Objects) -> tuple[str, Meaning | None, Object | None]:
         rng, chance = speaker.rng, speaker.rng.random()
         if chance < CHATTER:
-            parts = [self._chatter(speaker) for _ in range(rng.choice((1, 1, 1, 2)))]
+            parts = [
+                chatter(rng, speaker.say("chatter"), self._small_talk)
+                for _ in range(rng.choice((1, 1, 1, 2)))
+            ]
             return " ".join(parts), None, None
         meaning, target = random_meaning(rng, self.domain, objects)
         if chance < CHATTER + FOREIGN:
@@ -94,15 +97,6 @@ class EnglishGenerator:
         if rng.random() < 0.15:
             it = " ".join(rng.choice([(self._idle(rng, 5), it)] * 2 + [(it, self._idle(rng, 4))]))
         return speaker.say("request", it=it), meaning, target
-
-    def _chatter(self, speaker: Speaker) -> str:
-        rng = speaker.rng
-        if rng.random() < 0.3:
-            return idle_words(rng, self._small_talk, 9)
-        words = speaker.say("chatter").split()
-        if rng.random() < 0.5:
-            words = [idle_words(rng, self._small_talk, 2) if rng.random() < 0.4 else word for word in words]
-        return " ".join(words)
 
     def _foreign(self, speaker: Speaker, thing: Thing) -> str:
         """A description with a noun or an adjective that nothing in the domain has."""

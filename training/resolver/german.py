@@ -13,12 +13,12 @@ from models.text import split_words
 from training.resolver.english import WORDING
 from training.resolver.examples import Example
 from training.resolver.meanings import OPPOSITE, TOWARD, Link, Meaning, Object, Thing, distance
-from training.resolver.noise import idle_words, stumble
+from training.resolver.noise import chatter, idle_words, stumble
 from training.scenes import Objects
 from training.wording import Grammar, common_words, mostly_first
 
 BOARD = 6  # fields per side
-CHATTER, RAMBLING = 0.06, 0.2
+CHATTER, RAMBLING = 0.25, 0.2
 MISNAMED = {"color": 0.02, "shape": 0.08}
 KNOWN_COMMON_WORDS = 300
 WAYS = {
@@ -47,6 +47,8 @@ class GermanGenerator:
         self.domain, self.grammar = domain, Grammar(WORDING / "german.toml")
         meaningful = self.grammar.words(without="chatter") | self._own_words()
         self._idle_words = [w for word in common_words("de") if (w := word.casefold()) not in meaningful]
+        pointing = self._own_words() | {*split_words(self.grammar.say(Random(0), "pointing"))}
+        self._small_talk = [w for word in common_words("de") if (w := word.casefold()) not in pointing]
 
     def words(self) -> set[str]:
         ways = {stem + ending for _, stem in WAYS.values() for ending in ("e", "en")}
@@ -71,9 +73,8 @@ class GermanGenerator:
         ]
         scene = encode_objects(objects, self.domain)
         if rng.random() < CHATTER:
-            words, idle = split_words(self.grammar.say(rng, "chatter.any")), rng.choice((0, 0.4))
             return Example(
-                [self._idle(rng, 1) if rng.random() < idle else word for word in words], scene, None
+                split_words(chatter(rng, self.grammar.say(rng, "chatter.any"), self._small_talk)), scene, None
             )
         parts, meaning = self._describe(rng, objects[0], objects)
         if rng.random() < 0.04:

@@ -12,6 +12,18 @@ def idle_words(rng: Random, by_frequency: Sequence[str], most: int) -> str:
     return " ".join(by_frequency[rank] for rank in ranks)
 
 
+def chatter(rng: Random, sentence: str, by_frequency: Sequence[str]) -> str:
+    """No grammar has all small talk, so random words replace some of the sentence, or all of it."""
+    chance = rng.random()
+    if chance < 0.3:
+        return idle_words(rng, by_frequency, 9)
+    if chance < 0.65:
+        return " ".join(
+            idle_words(rng, by_frequency, 2) if rng.random() < 0.4 else w for w in sentence.split()
+        )
+    return sentence
+
+
 def stumble(rng: Random, words: Sequence[str], fillers: Sequence[str], rate: float) -> list[str]:
     """`words` with fillers, repeats and words broken off, each at about `rate`."""
     spoken = []
