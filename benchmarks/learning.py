@@ -16,7 +16,7 @@ from training.dialog.generator import Generator
 from training.dialog.objective import losses
 from training.dialog.sources import Generated
 from training.resolver.generator import EnglishGenerator
-from training.resolver.model import Model
+from training.resolver.train import GENERATED_ENGLISH, new_model
 
 
 async def steps(bench: Bench) -> None:
@@ -25,7 +25,8 @@ async def steps(bench: Bench) -> None:
     dialogs, descriptions = Generator(model.domain), EnglishGenerator(model.domain)
     network = CamMac(model.settings, model.domain, len(model.vocabulary))
     batch = Generated(model.domain, model.settings, model.vocabulary).batch(rng, 32)
-    resolver, examples = Model.load(Bundle.open("clevr-en")), descriptions.draw(rng, 128)
+    resolver = new_model(model.domain, GENERATED_ENGLISH, descriptions.words(), seed=0)
+    examples = descriptions.draw(rng, 128)
     works = {
         "Generating a dialog of 10 turns on 6 objects": partial(dialogs.dialog, rng, 6, 10),
         "Generating a dialog of 100 turns on 32 objects": partial(dialogs.dialog, rng, 32, 100),

@@ -1,5 +1,7 @@
 """Against the `paper` preset. Its time depends on the architecture alone, so the weights are untrained."""
 
+from functools import partial
+
 import torch
 
 from benchmarks import turns, workload
@@ -19,14 +21,15 @@ RESNET_101 = [3, 4, 23, 3]
 async def compare(bench: Bench) -> None:
     model, image = DialogModel(Bundle.open("clevr"), bench.device), workload.picture()
     served = await turns.by_turn(bench)
-    recomputed = _tenth_turn(model, bench)
+    recomputed, stem_once = _tenth_turn(model, bench)
     resnet = GridEyes(_resnet(bench), model.domain, bench.device)
     ours, theirs = (
-        median_seconds(lambda eyes=eyes: eyes.perceive(image, MAX_PIXELS), bench.seconds / 4)
+        median_seconds(partial(eyes.perceive, image, MAX_PIXELS), bench.seconds / 4)
         for eyes in (model, resnet)
     )
     comparisons = [
         ("Turn 10, over HTTP", served[10], "the `paper` preset in eager torch, recomputing", recomputed),
+        ("The same", served[10], "the same, with the grid's stem run only once", stem_once),
         ("Turn 100, over HTTP", served[100], "turn 1", served[1]),
         ("PNG file to objects", ours, "PNG file to ResNet-101 grid, on ONNX Runtime", theirs),
     ]
@@ -34,8 +37,8 @@ async def compare(bench: Bench) -> None:
     print_table("Long dialogs and images, on one core", ("Work", "Deixis", "Against", "Time", "Ratio"), rows)
 
 
-def _tenth_turn(model: DialogModel, bench: Bench) -> float:
-    """The caption and ten questions, from a grid that is ready. The grid's stem runs only once."""
+def _tenth_turn(model: DialogModel, bench: Bench) -> tuple[float, float]:
+    """The caption and ten questions, from a grid that is ready: by whole steps, and with one run of the stem."""
     torch.set_num_threads(1)
     settings, dialog = PRESETS["paper"], workload.dialogs()[0]
     network = CamMac(settings, model.domain, len(model.vocabulary)).to(bench.device).eval()
@@ -44,13 +47,15 @@ def _tenth_turn(model: DialogModel, bench: Bench) -> float:
     scene = torch.ones(1, 3 + settings.grid_channels, GRID_SIDE**2, device=bench.device)
 
     @torch.inference_mode()
-    def answer() -> int:
-        seen, state = network.see(scene), network.initial_state(scene)
+    def answer(share_stem: bool) -> int:
+        seen, state = None, network.initial_state(scene)
         for tokens in sentences:
+            seen = seen if seen and share_stem else network.see(scene)
             state, trace = network.reason(network.understand(tokens), seen, state)
         return int(trace.log_probabilities.argmax())
 
-    return median_seconds(answer, bench.seconds / 4)
+    whole, shared = (median_seconds(partial(answer, share), bench.seconds / 4) for share in (False, True))
+    return whole, shared
 
 
 def _resnet(bench: Bench) -> bytes:

@@ -52,9 +52,9 @@ class BentoApi(PeerApi):
 DEIXIS = DeixisApi()
 PEERS = {
     "FastAPI": ("on_fastapi", PeerApi(), (1,)),
-    "LitServe": ("on_litserve", PeerApi(), (32, 1)),
-    "BentoML": ("on_bentoml", BentoApi(), (32, 1)),
-    "mosec": ("on_mosec", PeerApi(), (32, 1)),
+    "LitServe": ("on_litserve", PeerApi(), (64, 1)),
+    "BentoML": ("on_bentoml", BentoApi(), (64, 1)),
+    "mosec": ("on_mosec", PeerApi(), (64, 1)),
 }
 """Each one's module, its API, and its batch limits: the best for many clients, then the best for one."""
 

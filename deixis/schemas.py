@@ -11,6 +11,16 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
 MAX_WORD_LENGTH = 128
 MAX_TEXT_LENGTH = 16_384
+CUBE: dict[str, Any] = {
+    "id": "a",
+    "x": 0.2,
+    "y": 0.7,
+    "size": "large",
+    "color": "red",
+    "material": "metal",
+    "shape": "cube",
+}
+"""The OpenAPI document's example."""
 
 Id = Annotated[str, Field(min_length=1, max_length=128, coerce_numbers_to_str=True)]
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
@@ -20,17 +30,7 @@ SceneObject = Annotated[
     dict[str, Any],
     Field(
         description="`id`, `x`, `y` (0 to 1) and the domain's attributes: a value, a distribution or null",
-        examples=[
-            {
-                "id": "a",
-                "x": 0.2,
-                "y": 0.7,
-                "size": "large",
-                "color": "red",
-                "material": "metal",
-                "shape": "cube",
-            }
-        ],
+        examples=[CUBE],
     ),
 ]
 
@@ -62,6 +62,8 @@ class ErrorReply(BaseModel):
 
 
 class NewDialog(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"scene": {"objects": [CUBE]}}]})
+
     scene: Scene | None = None
     image: str | None = Field(default=None, description="base64 or a data URL, in place of `scene`")
     caption: Text | None = None

@@ -26,10 +26,12 @@ PROVIDERS: dict[Device, list[Any]] = {
 class Graph:
     """Thread-safe, and releases the GIL while it runs."""
 
-    def __init__(self, model: bytes, device: Device = "cpu") -> None:
+    def __init__(self, model: bytes, device: Device = "cpu", many_shapes: bool = False) -> None:
         options = onnxruntime.SessionOptions()
         # The graphs are too small to gain from a pool, which would ignore CPU quotas and spin when idle.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        # A memory plan saves a tenth of a small run, but one is kept for ever for each shape of the inputs.
+        options.enable_mem_pattern = not many_shapes
         options.log_severity_level = 3
         if device == "cuda":
             _prepare_cuda()

@@ -12,7 +12,10 @@ Result = TypeVar("Result")
 
 
 class Batcher(Generic[Item, Result]):
-    """Runs together whatever was submitted in one turn of the event loop, or while the last batch ran."""
+    """Runs together whatever was submitted in one turn of the event loop, or while the last batch ran.
+
+    While items come one at a time, each runs at once in its caller, which saves two turns of the loop.
+    """
 
     def __init__(
         self, name: str, run: Callable[[list[Item]], Awaitable[Sequence[Result]]], max_size: int
@@ -20,17 +23,33 @@ class Batcher(Generic[Item, Result]):
         self._run = run
         self._max_size = max_size
         self._queue: list[tuple[Item, asyncio.Future[Result], float]] = []
-        self._runner: asyncio.Task[None] | None = None
+        self._busy = False
+        self._last_size = 0
         self._sizes = metrics.BATCH_SIZE.labels(name)
         self._waits = metrics.QUEUE_WAIT_SECONDS.labels(name)
 
-    def submit(self, item: Item) -> asyncio.Future[Result]:
+    async def submit(self, item: Item) -> Result:
         loop = asyncio.get_running_loop()
+        if not self._busy and self._last_size == 1:
+            self._busy = True  # until the next turn, so that the rest of a sudden crowd forms a batch
+            try:
+                return (await self._run([item]))[0]
+            finally:
+                loop.call_soon(self._after_lone_item)
         future = loop.create_future()
         self._queue.append((item, future, perf_counter()))
-        if self._runner is None:
-            self._runner = loop.create_task(self._empty_queue())
-        return future
+        if not self._busy:
+            self._start()
+        return await future
+
+    def _after_lone_item(self) -> None:
+        self._observe(1, 0)
+        self._busy = False
+        if self._queue:
+            self._start()
+
+    def _start(self) -> None:
+        self._busy, self._runner = True, asyncio.create_task(self._empty_queue())
 
     async def _empty_queue(self) -> None:
         while self._queue:
@@ -38,11 +57,10 @@ class Batcher(Generic[Item, Result]):
             await self._run_batch(batch)
             if self._queue:
                 await asyncio.sleep(0)  # let this batch's replies out before the next one runs
-        self._runner = None
+        self._busy = False
 
     async def _run_batch(self, batch: list[tuple[Item, asyncio.Future[Result], float]]) -> None:
-        self._sizes.observe(len(batch))
-        self._waits.observe(perf_counter() - batch[0][2])
+        self._observe(len(batch), perf_counter() - batch[0][2])
         try:
             results = await self._run([item for item, _, _ in batch])
             for (_, future, _), result in zip(batch, results, strict=True):
@@ -52,3 +70,8 @@ class Batcher(Generic[Item, Result]):
             for _, future, _ in batch:
                 if not future.done():
                     future.set_exception(error)
+
+    def _observe(self, size: int, wait: float) -> None:
+        self._last_size = size
+        self._sizes.observe(size)
+        self._waits.observe(wait)

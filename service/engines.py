@@ -1,10 +1,12 @@
 """A model, with the queue that batches its steps across sessions."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from math import inf
 from typing import Any
 
-from models.dialog.runner import Answer, DialogModel, DialogState, Utterance
+from models.dialog.runner import GROUP_SIZE, Answer, DialogModel, DialogState, Utterance
 from models.resolver.runner import EncodedScene, Resolver, Scores, State
 from service.batcher import Batcher
 
@@ -14,9 +16,9 @@ HEAVY_BUNDLE_BYTES = 32 << 20  # weights that take milliseconds just to read fro
 class DialogEngine:
     def __init__(self, model: DialogModel) -> None:
         self.model = model
-        self._steps = _batch_steps(model, max_size=64)
+        self._steps = _batch_steps(model, max_size=GROUP_SIZE, thread_from=8)
 
-    def step(self, state: DialogState, utterance: Utterance) -> asyncio.Future[tuple[DialogState, Answer]]:
+    def step(self, state: DialogState, utterance: Utterance) -> Awaitable[tuple[DialogState, Answer]]:
         return self._steps.submit((state, utterance))
 
 
@@ -27,18 +29,24 @@ class ResolverEngine:
 
     def step(
         self, state: State, word: str, confidence: float, scene: EncodedScene
-    ) -> asyncio.Future[tuple[State, Scores]]:
+    ) -> Awaitable[tuple[State, Scores]]:
         return self._steps.submit((state, word, confidence, scene))
 
 
-def _batch_steps(model: DialogModel | Resolver, max_size: int) -> Batcher[tuple[Any, ...], Any]:
-    """A light model runs on the event loop, since the hop to a thread would cost more than its step."""
+def _batch_steps(
+    model: DialogModel | Resolver, max_size: int, thread_from: float = inf
+) -> Batcher[tuple[Any, ...], Any]:
+    """A batch of `thread_from` steps is worth the hop to a thread, where it runs beside the event loop."""
     step: Callable[..., Sequence[Any]] = model.step
     files = [model.bundle.folder / name for name in model.bundle.manifest.checksums]
-    heavy = sum(file.stat().st_size for file in files) > HEAVY_BUNDLE_BYTES
+    if sum(file.stat().st_size for file in files) > HEAVY_BUNDLE_BYTES:
+        thread_from = 1
+    thread = ThreadPoolExecutor(1, model.name)
 
     async def run(rows: list[tuple[Any, ...]]) -> Sequence[Any]:
         columns = zip(*rows, strict=True)
-        return await asyncio.to_thread(step, *columns) if heavy else step(*columns)
+        if len(rows) < thread_from:
+            return step(*columns)
+        return await asyncio.get_running_loop().run_in_executor(thread, step, *columns)
 
     return Batcher(model.name, run, max_size)

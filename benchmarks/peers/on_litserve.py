@@ -1,8 +1,12 @@
 """LitServe."""
 
+import os
+
 import litserve
 
 from benchmarks.peers.sessions import BATCH, PORT, Dialogs, Json
+
+BATCH_SECONDS = float(os.environ.get("W", 0.01))
 
 
 class Api(litserve.LitAPI):
@@ -14,8 +18,6 @@ class Api(litserve.LitAPI):
 
 
 if __name__ == "__main__":
-    import os
-
-    api = Api(max_batch_size=BATCH, batch_timeout=float(os.environ.get("W", 0.002)) if BATCH > 1 else 0)
+    api = Api(max_batch_size=BATCH, batch_timeout=BATCH_SECONDS if BATCH > 1 else 0)
     server = litserve.LitServer(api, accelerator="cpu", fast_queue=not os.environ.get("SLOWQ"))
     server.run(host="127.0.0.1", port=PORT, log_level="warning", generate_client_file=False)

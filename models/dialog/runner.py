@@ -79,7 +79,7 @@ class DialogModel:
             )
         self.max_objects, self.max_words = manifest.limits["objects"], manifest.limits["words"]
         self.vocabulary = Vocabulary.load(bundle.read(VOCABULARY))
-        self._graph = Graph(bundle.read(GRAPH), device)
+        self._graph = Graph(bundle.read(GRAPH), device, many_shapes=True)
         self._eyes = open_eyes(bundle, self.settings, device)
         self.reads_images = self._eyes is not None
         self._answers = self.settings.answers(self.domain)[: -len(DECLINES)]

@@ -107,8 +107,8 @@ class History(Generic[State]):
 
     def copy(self) -> "History[State]":
         """A history to try edits on. The states themselves are shared."""
-        twin = History(self.state, self.max_words)
-        twin.words, twin.committed = self.words.copy(), self.committed
+        twin: History[State] = object.__new__(History)
+        twin.words, twin.committed, twin.max_words = self.words.copy(), self.committed, self.max_words
         twin._first, twin._states = self._first, self._states.copy()
         return twin
 
@@ -132,6 +132,7 @@ class History(Generic[State]):
         del self._states[place - self._first + 1 :]
 
     def _free_committed(self) -> None:
-        spent = min(self.committed - self._first, len(self._states) - 1)
-        del self._states[:spent]
-        self._first += spent
+        if self.committed > self._first:
+            spent = min(self.committed - self._first, len(self._states) - 1)
+            del self._states[:spent]
+            self._first += spent

@@ -14,7 +14,7 @@ from models.runtime import Device, Graph
 from models.scene import Floats, Scene, encode_objects
 
 STEP_GRAPH = "step.onnx"
-SMALL_SCENE = 16  # objects
+FEWEST_SLOTS, SLOT_STEP = 12, 4  # most scenes get the same padding, and so share a batch
 
 State = Floats
 
@@ -52,7 +52,7 @@ class Resolver:
         self._graph = Graph(bundle.read(STEP_GRAPH), device)
 
     def encode_scene(self, scene: Scene) -> EncodedScene:
-        slots = SMALL_SCENE * max(1, -(-len(scene.ids) // SMALL_SCENE))
+        slots = max(FEWEST_SLOTS, SLOT_STEP * -(-len(scene.ids) // SLOT_STEP))
         layout = lay_out([scene], self.domain, slots)._asdict()
         inputs = {name: layout[name] for name in self._graph.input_names if name in layout}
         return EncodedScene(scene.ids, inputs, slots)

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
@@ -115,7 +115,7 @@ class SqliteStore(Store):
         except sqlite3.Error as error:
             raise base.unavailable(error) from None
 
-    def _write(self, write: Callable[[Connection], Result]) -> asyncio.Future[Result]:
+    def _write(self, write: Callable[[Connection], Result]) -> Awaitable[Result]:
         return self._writes.submit(write)
 
     async def _commit_when_free(self, writes: list[Write]) -> list[Any]:

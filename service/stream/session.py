@@ -1,6 +1,7 @@
 """What the events of a stream mean. A session knows nothing of its socket."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import filterfalse
 from typing import Any
 
@@ -59,20 +60,10 @@ class Session:
     async def reply(self, last: Event, scene_before: Scene | None) -> Reply:
         """Run the models on the words as they stand after a frame that closed with `last`."""
         end = last if isinstance(last, End) else None
-
-        async def consult(dialog: Dialog) -> tuple[Dialog, Reply]:
-            if self.new_dialog_scene is not None:
-                scene = scene_for(dialog.engine.model, self.new_dialog_scene, self.context.settings)
-                dialog = dialog.change_scene(scene)
-            if dialog.state.scene.objects != self.scene.objects:
-                self._look_at(reread(dialog.state.scene, self.resolver))
-            scores = await self._score()
-            dialog, answer = await answer_aloud(dialog, self.history.words, end)
-            return dialog, scores | answer
-
-        reply = await (
-            self.context.dialogs.change(self.dialog_id, consult) if self.dialog_id else self._score()
-        )
+        if self.dialog_id:
+            reply = await self.context.dialogs.change(self.dialog_id, partial(self._consult, end))
+        else:
+            reply = await self._score()
         reply["type"] = "ready" if isinstance(last, Start) else "scores"
         reply["final"] = end is not None
         if self.scene is not scene_before:
@@ -81,6 +72,16 @@ class Session:
             self.history = History(self.resolver.model.initial_state, self.history.max_words)
             self.utterance += 1
         return reply
+
+    async def _consult(self, end: End | None, dialog: Dialog) -> tuple[Dialog, Reply]:
+        if self.new_dialog_scene is not None:
+            scene = scene_for(dialog.engine.model, self.new_dialog_scene, self.context.settings)
+            dialog = dialog.change_scene(scene)
+        if dialog.state.scene.objects != self.scene.objects:
+            self._look_at(reread(dialog.state.scene, self.resolver))
+        scores = await self._score()
+        dialog, answer = await answer_aloud(dialog, self.history.words, end)
+        return dialog, scores | answer
 
     async def _score(self) -> Reply:
         history, scores = self.history, None

@@ -14,7 +14,7 @@ from service.dialogs.dialog import Dialog
 from service.errors import Refusal
 from service.inputs import check_length, scene_for
 from service.web.body import header, idempotency_key, read_body, read_json
-from service.web.replies import ERROR_RESPONSES, json_reply, takes
+from service.web.replies import ERROR_RESPONSES, JsonReply, takes
 from service.web.upload import FORM, Upload, read_upload
 
 TURNS_ROUTE = "/v1/dialogs/{id}/turns"
@@ -45,9 +45,7 @@ async def create_dialog(request: Request) -> Response:
         engine, scene, fields.caption, key, upload.digest() if key else None
     )
     location = {"Location": f"{context.settings.prefix}/v1/dialogs/{record.id}"}
-    return json_reply(
-        _summary(record.id, engine.model.name, record.objects, record.expires_at), 201, location
-    )
+    return JsonReply(_summary(record.id, engine.model.name, record.objects, record.expires_at), 201, location)
 
 
 @router.post(
@@ -62,7 +60,7 @@ async def ask_question(request: Request, id: str) -> Response:
     reply = await context.dialogs.change(id, lambda dialog: dialog.ask(question, key))
     if reply["declined"]:
         metrics.DECLINES.labels(reply["declined"]["code"]).inc()
-    return json_reply(reply)
+    return JsonReply(reply)
 
 
 @router.put(
@@ -80,7 +78,7 @@ async def change_scene(request: Request, id: str) -> Response:
             id, model.name, scene.objects, context.dialogs.next_expiry()
         )
 
-    return json_reply(await context.dialogs.change(id, propose))
+    return JsonReply(await context.dialogs.change(id, propose))
 
 
 @router.get("/v1/dialogs/{id}", response_model=schemas.DialogRecord)
@@ -90,7 +88,7 @@ async def read_dialog(request: Request, id: str) -> Response:
     record = await context.dialogs.read(id)
     summary = _summary(id, record.opening["model"], record.objects, record.expires_at)
     turns = [{"question": turn["question"], **turn["reply"]} for turn in record.turns]
-    return json_reply(summary | {"caption": record.opening["caption"], "turns": turns})
+    return JsonReply(summary | {"caption": record.opening["caption"], "turns": turns})
 
 
 @router.delete("/v1/dialogs/{id}/turns/{n}", status_code=204)

@@ -3,6 +3,7 @@
 FastAPI's work on each request costs more than a batched turn does.
 """
 
+import asyncio
 import re
 import secrets
 from contextlib import suppress
@@ -68,7 +69,10 @@ class Gateway:
 
         from_allowed_page = self._guard.allows(scope["header_values"].get(b"origin"))
         await (self._cors if from_allowed_page else self._route)(scope, receive, send_with_id)
-        seconds = perf_counter() - started
+        # In the loop's next turn, by when the reply has left.
+        asyncio.get_running_loop().call_soon(self._record, scope, status, perf_counter() - started)
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # The route's pattern, since the path holds the dialog's id.
         route = scope.get("hot_route") or getattr(scope.get("route"), "path", "other")
         method = scope["method"] if scope["method"] in METHODS else "other"
@@ -76,7 +80,7 @@ class Gateway:
         if self._context.settings.access_log:
             log(
                 "request",
-                request_id=request_id,
+                request_id=scope["request_id"],
                 method=method,
                 route=route,
                 status=status,

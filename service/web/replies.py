@@ -18,14 +18,25 @@ ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def json_reply(content: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(orjson.dumps(content, option=orjson.OPT_UTC_Z), status, headers, "application/json")
+class JsonReply(Response):
+    """Sets its fields directly: `Response.__init__` takes longer than the JSON does."""
+
+    background = None
+
+    def __init__(self, content: object, status: int = 200, headers: dict[str, str] | None = None) -> None:
+        self.status_code, self.body = status, orjson.dumps(content, option=orjson.OPT_UTC_Z)
+        self.raw_headers = [
+            (b"content-length", b"%d" % len(self.body)),
+            (b"content-type", b"application/json"),
+        ]
+        if headers:
+            self.headers.update(headers)
 
 
 def error_reply(error: InputError, status: int | None = None) -> Response:
     metrics.ERRORS.labels(error.code).inc()
     status = status or status_of(error)
-    return json_reply(
+    return JsonReply(
         {"error": {"code": error.code, "message": error.message}}, status, ERROR_HEADERS.get(status)
     )
 

@@ -69,8 +69,12 @@ class Process:
                 stderr=output,
                 start_new_session=True,
             )
-        wait_until(lambda: self.is_ready() or self.process.poll() is not None, "start-up")
-        assert self.process.poll() is None, self.log()
+        try:
+            wait_until(lambda: self.is_ready() or self.process.poll() is not None, "start-up")
+            assert self.process.poll() is None, self.log()
+        except BaseException:
+            self.kill()
+            raise
         return self
 
     def kill(self):

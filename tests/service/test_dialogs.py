@@ -36,6 +36,15 @@ def test_questions_lean_on_earlier_turns(server):
     ]
 
 
+def test_the_examples_in_the_openapi_document_work(server):
+    schemas = server.http.get("/openapi.json").json()["components"]["schemas"]
+    dialog = create(server.http, **schemas["NewDialog"]["examples"][0])
+    assert (
+        ask(server.http, dialog, *schemas["Question"]["properties"]["question"]["examples"])["answer"]
+        == "red"
+    )
+
+
 def test_a_dialog_is_read_back(server):
     record = server.http.get(create(server.http, caption="There is a blue sphere.")).json()
     assert (record["model"], record["caption"]) == ("clevr", "There is a blue sphere.")

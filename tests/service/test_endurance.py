@@ -16,7 +16,7 @@ from websockets.asyncio.client import connect
 
 from service.process.launch import allow_more_sockets
 from tests.service.processes import PATIENCE, wait_until
-from tests.service.talk import QUESTIONS, TABLE, Stream, ask, create, events, sample_image, turns
+from tests.service.talk import QUESTIONS, TABLE, Stream, ask, create, events, sample_image, thing, turns
 
 FULL_SIZE = bool(os.environ.get("FULL_SIZE"))
 UTTERANCE = [{"type": "start", "model": "clevr-en", "scene": TABLE}, *events("+1:the +2:big +3:red +4:cube")]
@@ -87,15 +87,26 @@ def test_open_streams_are_small_and_their_memory_is_used_again(start_server):
 
 
 def test_memory_levels_off(start_server):
-    """Each round has ten new dialogs, an image, a stream and a return to an old dialog."""
+    """Each round has ten new dialogs at once, an image, a stream and a return to an old dialog."""
     rounds, pause = (600, 1) if FULL_SIZE else (12, 0)
     server = start_server() if FULL_SIZE else start_server("--cache-bytes", 500_000)
     chance, dialogs, sizes, image, start = random.Random(0), [], [], sample_image(), time.monotonic()
+
+    def converse(seed):
+        """Scenes and questions of many sizes, since a runtime may keep something for each."""
+        own = random.Random(seed)
+        others = [
+            thing(id, own.random(), own.random(), "small gray metal sphere")
+            for id in range(own.randrange(20))
+        ]
+        dialog = create(server.http, {"objects": TABLE["objects"] + others}, caption="There is a cube.")
+        for question in QUESTIONS[:3]:
+            ask(server.http, dialog, "so " * own.randrange(20) + question, key=question)
+        return dialog
+
     for number in range(rounds):
-        for _ in range(10):
-            dialogs.append(create(server.http, caption="There is a cube."))
-            for question in QUESTIONS[:3]:
-                ask(server.http, dialogs[-1], question, key=question)
+        with ThreadPoolExecutor(10) as pool:
+            dialogs += pool.map(converse, range(len(dialogs), len(dialogs) + 10))
         ask(server.http, chance.choice(dialogs), QUESTIONS[4])
         server.http.post("/v1/dialogs", files={"image": image}).raise_for_status()
         with Stream(server.ws_url) as stream:
