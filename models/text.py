@@ -5,6 +5,8 @@ import unicodedata
 import regex
 
 WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+TOKEN = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[^ {UNSPACED}]+")
 
 
 def split_words(text: str) -> list[str]:
@@ -15,3 +17,8 @@ def split_words(text: str) -> list[str]:
 def normalise(text: str) -> str:
     """One spelling for texts that differ only in case, punctuation or spacing."""
     return " ".join(split_words(text))
+
+
+def split_tokens(normalised: str) -> list[str]:
+    """What a network reads in one step: a word, or one character of a script that has no spaces."""
+    return normalised.split() if normalised.isascii() else TOKEN.findall(normalised)

@@ -9,14 +9,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from models.dialog.cues import Layout, ObjectMemory, decided
+from models.dialog.cues import Layout, ObjectMemory, alone, decided
 from models.dialog.interpreter import Instructions
 from models.dialog.options import LINKS, NUMBERS, OPERATIONS, SCOPES
 from models.dialog.selection import Reading
-from models.dialog.settings import DECLINES, FRESH, MAX_OBJECTS, Settings
+from models.dialog.settings import DECLINES, FRESHNESS, MAX_OBJECTS, Settings
 from models.dialog.units import OutputUnit
 
-FINDINGS, GATES = 35, 8
+FINDINGS, GATES = 38, 8
+VARIETY = OPERATIONS.index("variety")
 EMPHASIS = 4  # lets the few findings weigh as much as the wide control state
 
 
@@ -46,7 +47,9 @@ class SetOutputUnit(nn.Module):
         tally = (reading.chosen[:, 2:] @ layout.values.transpose(1, 2)).squeeze(1)  # [B, V]
         sizes = reading.chosen.sum(-1)  # [B, S]
         doubts = (reading.chosen * (1 - reading.chosen)).sum(-1)  # the variance of each size
-        findings = self._findings(told, reading, layout, tally, sizes, doubts)
+        asked = told.attribute @ self.attribute_of  # [B, V]
+        variety = (asked * tally.clamp(max=1)).sum(-1, keepdim=True)
+        findings = self._findings(told, reading, layout, asked * tally, variety, sizes, doubts)
         plan = (
             told.operation,
             told.number[:, -1:],
@@ -60,8 +63,9 @@ class SetOutputUnit(nn.Module):
 
         results = sizes[:, 2:]
         shares = (1 + F.softplus(sharpness - 3)) * (tally / (results + 1e-6) + 1e-4).log()
-        value = (told.attribute @ self.attribute_of + 1e-9).log() + shares
-        count = -(results - self.counts).square() / (2 * doubts[:, 2:] + 0.08)
+        value = (asked + 1e-9).log() + shares
+        number = results + told.operation[:, VARIETY : VARIETY + 1] * (variety - results)
+        count = -(number - self.counts).square() / (2 * doubts[:, 2:] + 0.08)
         answers = torch.cat([a_value + value.log_softmax(-1), a_count + count.log_softmax(-1), others], -1)
         return Conclusion(answers, gates)
 
@@ -71,22 +75,26 @@ class SetOutputUnit(nn.Module):
         reading: Reading,
         layout: Layout,
         tally: Tensor,
+        variety: Tensor,
         sizes: Tensor,
         doubts: Tensor,
     ) -> Tensor:
-        """[B, FINDINGS]: the sets' sizes and overlaps, each cut off at 0 and 1."""
+        """[B, FINDINGS]: the sets' sizes and overlaps, each cut off at 0 and 1.
+
+        `tally` [B, V] counts the result's values of the attribute asked for, and `variety` how many occur.
+        """
         subject, result = reading.chosen[:, 1:2], reading.chosen[:, 2:]
         _, subjects, results = sizes.split(1, 1)
         overlaps = (torch.cat([result, reading.firm, reading.sides, layout.halves], 1) * subject).sum(-1)
         firm = reading.firm.sum(-1)
         number = told.number[:, :-1] @ self.counts[: len(NUMBERS) - 1, None]
-        commonest = (tally.unsqueeze(1) * self.attribute_of).amax(-1)  # [B, A]
-        agreeing = (told.attribute * commonest).sum(-1, keepdim=True)
+        agreeing = tally.amax(-1, keepdim=True)
+        tied = (tally - agreeing + 1).relu().sum(-1, keepdim=True) - 1
         margins = torch.cat([subjects - results, results - number, 2 * agreeing - results], 1)
         findings = (
             *(sizes, sizes - 1, sizes - 2, margins, -margins[:, :2], 4 * doubts, overlaps),
             *(subjects - overlaps[:, :2], firm, results - firm, results - agreeing, results - 2 * agreeing),
-            reading.familiar,
+            *(reading.familiar, results - variety, tied, 2 * overlaps[:, :1] - subjects),
         )
         return torch.cat(findings, 1).clamp(0, 1)
 
@@ -96,16 +104,15 @@ def write_objects(
 ) -> Tensor:
     """The object memory after a turn, packed [B, V + MARKS + 1, N]. The output unit's gates steer it."""
     telling, to_result, grouping = gates.unsqueeze(1).split([4, 1, 3], -1)
-    _, subject, result = chosen.split(1, 1)
+    landmark, subject, result = chosen.split(1, 1)
     told = torch.cat([stated, asked], 1).transpose(1, 2) * telling.sigmoid()  # [B, V, 4]
     news = (told @ torch.cat([chosen, result], 1)).clamp(max=1) * layout.values
 
     touched, _, group, _ = memory.marks.split(1, 1)
     focus = subject + to_result.sigmoid() * (result - subject)
     group = grouping.softmax(-1) @ torch.cat([subject, result, group], 1)
-    singled = decided(torch.cat([subject, focus], 1))
-    as_subject, as_focus = (singled * (singled.sum(-1, keepdim=True) == 1)).split(1, 1)
-    recency = (memory.recency - 1).maximum((FRESH - 0.5) * as_subject).maximum(FRESH * as_focus)
+    singled = alone(decided(torch.cat([focus, subject, landmark], 1))) * focus.new_tensor(FRESHNESS)[:, None]
+    recency = (memory.recency - 1).maximum(singled.amax(1, keepdim=True))
     # Maxima, not sums: doubt does not pile up over a long dialog.
     marks = touched.maximum(subject).maximum(result), focus, group, subject
     return torch.cat([memory.known.maximum(news), *marks, recency], 1)

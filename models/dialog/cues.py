@@ -16,6 +16,7 @@ class Layout(NamedTuple):
 
     present: Tensor  # [B, 1, N]
     values: Tensor  # [B, V, N]
+    nouns: Tensor  # [B, V, N]: the values that say what kind of object it is, and 0 for the others
     halves: Tensor  # [B, 4, N]: in the left, right, front and back half
     relations: Tensor  # [B, N, 8 * N]: on each side of an anchor (first axis), and adjacent on that side
     distances: Tensor  # [B, N, N]
@@ -45,7 +46,7 @@ def beyond(keys: Tensor) -> Tensor:
     return (keys.unsqueeze(2) > (keys + LEVEL).unsqueeze(3)).to(keys.dtype)
 
 
-def lay_out(present: Tensor, positions: Tensor, values: Tensor) -> Layout:
+def lay_out(present: Tensor, positions: Tensor, values: Tensor, is_noun: Tensor) -> Layout:
     toward = toward_each_side(positions)
     sides = beyond(toward) * present.unsqueeze(1)  # [B, 4, N, N]
     adjacent = (sides - sides @ sides).relu()
@@ -55,11 +56,16 @@ def lay_out(present: Tensor, positions: Tensor, values: Tensor) -> Layout:
     central = -sides.sum(-1).amax(1, keepdim=True) - off_centre
     places = torch.cat([sides, beyond(central)], 1).flatten(1, 2).transpose(1, 2)
     halves = (toward > 0.5 + LEVEL).to(values.dtype)
-    return Layout(present, values, halves, relations, distances, places)
+    return Layout(present, values, values * is_noun, halves, relations, distances, places)
 
 
 def decided(probabilities: Tensor) -> Tensor:
     return (probabilities > 0.5).to(probabilities.dtype)
+
+
+def alone(sets: Tensor) -> Tensor:
+    """[B, K, N] of 0 and 1: the sets that have one member, and nothing of the others."""
+    return sets * (sets.sum(-1, keepdim=True) == 1)
 
 
 def thermometer(counts: Tensor, levels: int) -> Tensor:

@@ -23,8 +23,9 @@ class Instructions(NamedTuple):
     rank: Tensor
     singular: Tensor
     operation: Tensor  # [B, operations]
-    attribute: Tensor  # [B, A]: the one that is asked for or compared
+    attribute: Tensor  # [B, A]: the one that is asked for
     number: Tensor  # [B, numbers]
+    compared: Tensor  # [B, A]: the one in which objects are the same or different
 
     def probabilities(self) -> "Instructions":
         return Instructions(self.stated.sigmoid(), self.denied.sigmoid(), *(x.softmax(-1) for x in self[2:]))
@@ -34,7 +35,7 @@ class Interpreter(nn.Module):
     def __init__(self, width: int, steps: int, values: int, attributes: int) -> None:
         super().__init__()
         self.step_sizes = [values, values, *map(len, STEP_OPTIONS)]
-        self.turn_sizes = [len(OPERATIONS), attributes, len(NUMBERS)]
+        self.turn_sizes = [len(OPERATIONS), attributes, len(NUMBERS), attributes]
         self.step = _two_layers(width, 2 * width, sum(self.step_sizes))
         self.turn = _two_layers(steps * width, width, sum(self.turn_sizes))
         with torch.no_grad():  # a phrase names few of the values

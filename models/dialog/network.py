@@ -69,6 +69,7 @@ class KnowledgeUnit(nn.Module):
 
 class CamMac(nn.Module):
     attribute_of: Tensor
+    is_noun: Tensor
 
     def __init__(self, settings: Settings, domain: Domain, vocabulary_size: int) -> None:
         super().__init__()
@@ -80,6 +81,8 @@ class CamMac(nn.Module):
         if settings.grounded:
             marked = [[float(name == owner) for owner, _ in domain.values] for name in domain.attributes]
             self.register_buffer("attribute_of", torch.tensor(marked), persistent=False)
+            nouns = [[float(name == domain.noun)] for name, _ in domain.values]
+            self.register_buffer("is_noun", torch.tensor(nouns), persistent=False)
             self.interpret = Interpreter(width, settings.steps, self.values, len(domain.attributes))
             self.write = WriteUnit(self.values, width)
             self.output_sets = SetOutputUnit(settings, self.attribute_of)
@@ -111,7 +114,7 @@ class CamMac(nn.Module):
     def see(self, scene: Tensor) -> Layout | Knowledge:
         """[B, 3 + V + F, N], as `encode_scene` makes it."""
         if self.settings.grounded:
-            return lay_out(scene[:, :1], scene[:, 1:3], scene[:, 3 : 3 + self.values])
+            return lay_out(scene[:, :1], scene[:, 1:3], scene[:, 3 : 3 + self.values], self.is_noun)
         knowledge: Knowledge = self.knowledge(scene)
         return knowledge
 
@@ -146,20 +149,21 @@ class CamMac(nn.Module):
     ) -> tuple[State, Trace]:
         logits = self.interpret(controls)
         told = (Instructions(*map(Tensor.detach, logits)) if taught else logits).probabilities()
-        asked = (told.attribute @ self.attribute_of).unsqueeze(1)  # [B, 1, V]
+        asked, compared = (torch.stack([told.attribute, told.compared], 1) @ self.attribute_of).split(1, 1)
         objects = ObjectMemory.unpack(state.objects)
-        reading = read_sets(told, asked, layout, objects)
+        reading = read_sets(told, compared, layout, objects)
         chosen = reading.chosen
         retrieved = chosen @ layout.values.transpose(1, 2) / chosen.sum(-1, keepdim=True).clamp(min=1)
         memory = state.memory
         for step in retrieved.unbind(1):
             memory = self.write(step, memory)
         answers, gates = self.output_sets(controls[:, -1], memory, told, reading, layout)
+        written = write_objects(objects, layout, told.stated, asked, chosen, gates)
         # The history keeps the fused states, so that a chain of ellipses need only look one turn back, and
-        # what each step found, so that "the earlier red thing" can attend to the turn whose answer was red.
-        history = self._extend(state.history, controls + self.found(retrieved))
-        after = State(history, memory, write_objects(objects, layout, told.stated, asked, chosen, gates))
-        return after, Trace(answers, chosen, context, logits)
+        # the values made known, so that "the earlier red thing" can attend to the turn whose answer was red.
+        news = (written[:, : self.values] - objects.known).amax(-1).detach()
+        history = self._extend(state.history, controls + self.found(news).unsqueeze(1))
+        return State(history, memory, written), Trace(answers, chosen, context, logits)
 
     def _extend(self, history: Tensor, controls: Tensor) -> Tensor:
         return torch.cat([history[:, self.settings.steps :], self.context.entries(controls)], 1)

@@ -10,11 +10,10 @@ from models.bundle import Bundle
 from models.dialog.encoding import encode_scene, pad_objects, pad_words
 from models.dialog.perception import GRID_SIDE, open_eyes
 from models.dialog.settings import DECLINES, MARKS, WORD_ANSWERS, Settings
-from models.dialog.vocabulary import UNKNOWN, Vocabulary
+from models.dialog.vocabulary import UNKNOWN, Vocabulary, split_sentence
 from models.errors import InputError, SetupError
 from models.runtime import Device, Graph
 from models.scene import Floats, Scene, encode_objects
-from models.text import split_words
 
 GRAPH, VOCABULARY = "turn.onnx", "vocabulary.json"
 INPUTS = ("tokens", "scene", "history", "memory", "objects")
@@ -121,7 +120,7 @@ class DialogModel:
         return replace(state, scene=scene, ids=ids, encoded=encoded, objects=objects)
 
     def read(self, text: str, caption: bool = False) -> Utterance:
-        words = split_words(text)
+        words = split_sentence(text)
         what = "caption" if caption else "question"
         if not words and not caption:
             raise InputError("empty_question", "the question has no words")

@@ -9,7 +9,8 @@ MAX_WORDS = 64
 
 MARKS = 4  # touched, focus, group, anchor
 FRESH = 1000.0
-"""The recency of the object just singled out. It falls by one each turn."""
+FRESHNESS = FRESH, FRESH - 0.25, FRESH - 0.5
+"""The recency that a turn gives its focus, subject and landmark. It falls by one each turn."""
 LEVEL = 1e-5
 """Places that differ by less are level: neither is left of the other."""
 

@@ -81,7 +81,8 @@ class Fusion(nn.Module):
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
         blend, gate = self.blend_and_gate(torch.cat([x, y, x * y], -1)).chunk(2, -1)
-        return x + gate.sigmoid() * (F.relu(blend) - x)
+        fused: Tensor = x + gate.sigmoid() * (F.relu(blend) - x)
+        return fused
 
 
 class ContextAttention(nn.Module):

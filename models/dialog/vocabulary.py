@@ -8,8 +8,14 @@ from typing import Self
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
+from models.text import normalise, split_tokens
+
 PADDING, UNKNOWN, QUESTION, CAPTION = range(4)
 FIRST_WORD = 4
+
+
+def split_sentence(text: str) -> list[str]:
+    return split_tokens(normalise(text))
 
 
 class Vocabulary:
@@ -32,7 +38,7 @@ class Vocabulary:
         """The known word that `word` would be a typo of."""
         if len(word) < 3 or not word.isalpha() or word in self.not_typos:
             return None
-        slips = 2 if len(word) >= 7 else 1
+        slips = 2 if len(word) >= 6 else 1
         matches = process.extract(word, self.words, scorer=OSA.distance, score_cutoff=slips)
         # A dropped letter is likelier than a wrong one: "gren" is green, not grey.
         best = min(matches, key=lambda match: (match[1], -fuzz.ratio(word, match[0])), default=None)

@@ -9,9 +9,10 @@ import numpy as np
 from models.bundle import Bundle
 from models.errors import SetupError
 from models.resolver.layout import lay_out
-from models.resolver.vocabulary import VOCABULARY, Vocabulary, split_tokens
+from models.resolver.vocabulary import VOCABULARY, Vocabulary
 from models.runtime import Device, Graph
 from models.scene import Floats, Scene, encode_objects
+from models.text import split_tokens
 
 STEP_GRAPH = "step.onnx"
 FEWEST_SLOTS, SLOT_STEP = 12, 4  # most scenes get the same padding, and so share a batch

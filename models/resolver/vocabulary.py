@@ -6,19 +6,11 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
 VOCABULARY = "vocabulary.json"
 PIECES = 20  # per word
 PADDING, UNKNOWN = 0, 1
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-TOKEN = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[^ {UNSPACED}]+")
-
-
-def split_tokens(normalised: str) -> list[str]:
-    """What the network reads in one step: a word, or one character of a script that has no spaces."""
-    return normalised.split() if normalised.isascii() else TOKEN.findall(normalised)
 
 
 class Vocabulary:

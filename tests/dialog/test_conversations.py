@@ -1,5 +1,8 @@
 """What the shipped model makes of conversations about one known scene."""
 
+from random import Random
+
+import numpy as np
 import pytest
 
 from models.errors import InputError
@@ -72,6 +75,13 @@ def changed(name, **fields):
         },
         {"what are the cubes made of": "metal", "are they the same size": "no"},
         {"what is the cube made of": "metal"},
+        {"is the ball left of the cylinder": "yes", "are they the same size": "no"},
+        {"how many cubes": "2", "what colour is the bigger of the two": "red", "and the other one": "green"},
+        {"how many different shapes are there": "3", "which shape is most common": "cube"},
+        {"look at the cylinder. what's it made of?": "rubber", "how many cubes, no sorry, balls": "1"},
+        {"what colour is the thing that has the same shape as the red one": "green"},
+        {"how many things share the ball's size": "1", "what about its colour": "green"},
+        {"is the yellow ball the leftmost object": "no_referent"},
         {"what colour is the cube": "ambiguous"},
         {"what colour is it": "no_referent"},
         {"how big is the yellow ball": "no_referent"},
@@ -135,6 +145,27 @@ def test_it_survives_moving_leaving_and_returning(model):
     assert conversation.ask("how big is it") == "no_referent"
     conversation.show(TABLE)
     assert (conversation.ask("how big is it"), conversation.last.objects) == ("small", ["b"])
+
+
+def test_any_words_give_probabilities(model):
+    rng, conversation = (
+        Random(0),
+        Conversation(model, changed("b", color=None, shape={"cube": 0.5, "sphere": 0.5})),
+    )
+    for _ in range(300):
+        words = " ".join(rng.choices(model.vocabulary.words[:400], k=rng.randint(1, 12)))
+        ((conversation.state, answer),) = model.step([conversation.state], [model.read(words)])
+        assert 0 <= answer.confidence <= 1
+    assert np.isfinite(conversation.state.history).all()
+
+
+@pytest.mark.parametrize(("typo", "word"), [("gren", "green"), ("thins", "things"), ("sphear", "sphere")])
+def test_a_typo_is_read_as_the_likeliest_word(model, typo, word):
+    assert model.read(typo).tokens == model.read(word).tokens
+
+
+def test_a_script_without_spaces_is_read_a_character_at_a_time(model):
+    assert model.read("球是red吗").unknown_words == ["球", "是", "吗"]
 
 
 def test_unknown_words_are_reported_and_real_ones_are_not_taken_for_typos(model):

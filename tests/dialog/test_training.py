@@ -15,7 +15,9 @@ from models.domain import Domain
 from models.errors import SetupError
 from models.scene import read_scene
 from training.cli import build_app
+from training.dialog.batches import generated_batch
 from training.dialog.corpora import read_official, read_recorded
+from training.dialog.generator import Generator
 from training.dialog.lexicon import build_vocabulary, generated_words
 from training.dialog.objective import losses
 from training.dialog.sources import Generated
@@ -107,6 +109,18 @@ def test_each_row_of_table_1_uses_what_its_switches_say(row, clevr, model):
     losses(network, batch)["loss"].backward()
     assert (network.context.query.weight.grad is not None) == settings.context_attention
     assert bool((batch.tokens[:, -1] > 0).sum(-1).min() > 40) == settings.concatenate_history
+
+
+def test_a_value_that_is_spelled_like_a_count_is_another_answer(model):
+    domain = Domain.model_validate({"name": "shelves", "attributes": {"shelf": {"values": [1, 2]}}})
+    generator, rng, answers = Generator(domain), Random(0), model.settings.answers(domain)
+    dialogs = [generator.dialog(rng, 3, 11) for _ in range(40)]
+    targets = generated_batch(dialogs, domain, model.vocabulary, answers).answers.flatten().tolist()
+    turns = (turn for dialog in dialogs for turn in dialog)
+    twos = {
+        (t.meaning.operation, at) for t, at in zip(turns, targets, strict=True) if t.outcome.answer == "2"
+    }
+    assert {pair for pair in twos if pair[0] in ("value", "count")} == {("value", 1), ("count", 4)}
 
 
 def test_transfer_to_the_same_domain_changes_nothing(clevr, model):

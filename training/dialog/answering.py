@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from models.dialog.settings import DECLINES, FRESH
+from models.dialog.settings import DECLINES, FRESHNESS
 from training.dialog.meaning import LANDMARK, OPPOSITE, RESULT, SUBJECT, Link, Meaning, Selection
 from training.dialog.world import ObjectSet, World, members
 
 COMPARISONS = {"more": operator.gt, "fewer": operator.lt, "exactly": operator.eq, "at_least": operator.ge}
-ABOUT_THE_SUBJECT = ("verify", "side")
+ABOUT_THE_SUBJECT = ("verify", "most", "side")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,17 +82,23 @@ def _answer(world: World, meaning: Meaning, chosen: list[ObjectSet]) -> str:
             return _yes_or_no(result)
         case "verify":
             return _yes_or_no(subject & result == subject)
+        case "most":
+            return _yes_or_no(2 * (subject & result).bit_count() > subject.bit_count())
         case "side":
             return _side(world, meaning, chosen)
-        case "value" | "majority" | "agree":
+        case "value" | "majority" | "agree" | "differ" | "distinct" | "variety":
             values = Counter(world.objects[slot][str(meaning.attribute)] for slot in members(result))
-            if operation == "agree":
-                return _yes_or_no(len(values) == 1)
+            if operation in ("agree", "differ"):
+                return _yes_or_no((len(values) == 1) == (operation == "agree"))
+            if operation == "distinct":
+                return _yes_or_no(len(values) == result.bit_count())
+            if operation == "variety":
+                return str(len(values))
             if len(values) < 2:
                 return str(next(iter(values), "none"))
             (first, most), (_, second_most) = values.most_common(2)
             return "ambiguous" if operation == "value" else first if most > second_most else "neither"
-    return _yes_or_no(COMPARISONS[operation](result.bit_count(), meaning.number))
+    return _yes_or_no(COMPARISONS[operation](result.bit_count(), meaning.number or 0))
 
 
 def _side(world: World, meaning: Meaning, chosen: list[ObjectSet]) -> str:
@@ -112,7 +118,7 @@ def _yes_or_no(truth: object) -> str:
 
 def remember(world: World, meaning: Meaning, outcome: Outcome) -> None:
     """Bring the world up to date with a turn that was answered."""
-    _, subject, result = outcome.chosen
+    landmark, subject, result = outcome.chosen
     for step, selection in enumerate(meaning.selections):
         # A caption's landmark is only the candidates for its result.
         if selection and meaning.operation != "hint" and (step, meaning.operation) != (LANDMARK, "state"):
@@ -127,7 +133,7 @@ def remember(world: World, meaning: Meaning, outcome: Outcome) -> None:
     world.anchor = subject
     world.touched |= subject | result
     world.recency = [max(recency - 1, 0) for recency in world.recency]
-    for objects, recency in ((subject, FRESH - 0.5), (world.focus, FRESH)):
+    for objects, recency in zip((landmark, subject, world.focus), reversed(FRESHNESS), strict=True):
         if objects.bit_count() == 1:
             world.recency[members(objects)[0]] = recency
     world.turn += 1
@@ -144,7 +150,7 @@ def _focus_and_group(
 ) -> tuple[ObjectSet, ObjectSet]:
     """What "it" and "them" mean from now on."""
     operation = meaning.operation
-    if operation in (*ABOUT_THE_SUBJECT, "value", "agree", "state") and subject:
+    if operation in (*ABOUT_THE_SUBJECT, "value", "agree", "differ", "distinct", "state") and subject:
         focus = result if operation == "value" and result else subject
         # Asking about one of a group leaves the group standing, for "and the other one?".
         return focus, world.group if focus.bit_count() == 1 and focus & world.group else focus

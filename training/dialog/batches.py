@@ -9,10 +9,9 @@ import torch
 from torch import Tensor
 
 from models.dialog.encoding import encode_scene, pad_objects, pad_words
-from models.dialog.vocabulary import Vocabulary
+from models.dialog.vocabulary import Vocabulary, split_sentence
 from models.domain import Domain
 from models.scene import Floats, encode_objects
-from models.text import split_words
 from training.dialog.generator import Turn
 from training.dialog.labels import IGNORED, step_labels, turn_labels
 from training.loop import DEVICE
@@ -31,7 +30,7 @@ class Grounding:
     about_scene: Tensor  # [B, T]
     descriptions: Tensor  # [B, T, S, 2 * V]
     step_options: Tensor  # [B, T, S, options]
-    turn_options: Tensor  # [B, T, 3]
+    turn_options: Tensor  # [B, T, 4]
     distances: Tensor  # [B, T, S]
     objects: Tensor  # [B, T, V + MARKS + 1, N]: the object memory after the turn
 
@@ -80,10 +79,14 @@ def generated_batch(
                 scene = encoded[id(turn.objects)] = encode_scene(encode_objects(turn.objects, domain))
                 scene[0] = turn.present >> np.arange(len(turn.objects)) & 1
         scenes.append([encoded[id(turn.objects)] for turn in dialog])
-    index = {answer: position for position, answer in reversed(list(enumerate(answers)))}
+    # A value may be spelled like a count or a word: shelf "2", lid "none".
+    as_word = {answer: position for position, answer in enumerate(answers)}
+    as_value = as_word | {value: position for position, (_, value) in enumerate(domain.values)}
 
     def encode(turn: Turn) -> EncodedTurn:
-        tokens = vocabulary.encode(split_words(turn.text), turn.is_caption)
+        tokens = vocabulary.encode(split_sentence(turn.text), turn.is_caption)
+        is_value = turn.meaning.operation in ("value", "majority") and turn.outcome.chosen[-1]
+        index = as_value if is_value else as_word
         return EncodedTurn(tokens, index.get(turn.outcome.answer, IGNORED), not turn.outcome.declined)
 
     return make_batch(

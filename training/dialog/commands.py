@@ -26,6 +26,8 @@ from training.loop import Plan
 from training.options import Minutes, Out, Resume, Seed, StartFrom, Steps, checkpoint_for
 from training.records import infer_domain, read_records
 
+LEARNING_RATE = 5e-3
+
 Preset = StrEnum("Preset", list(PRESETS))  # type: ignore[misc]
 Clevr = Annotated[Path | None, Option(help="A CLEVR folder, with CLEVR-Dialog's files in dialogs/.")]
 Report = Annotated[Path, Option(help="The folder for tables and heat maps.")]
@@ -47,8 +49,8 @@ def train(
     backbone: Annotated[
         str, Option(help="The paper preset's ResNet: a hub name or a folder.")
     ] = "microsoft/resnet-101",
-    name: Annotated[str | None, Option(help="The model's name. By default the domain's.")] = None,
-    minutes: Minutes = 18,
+    name: Annotated[str | None, Option(help="The model's name. By default the name of OUT.")] = None,
+    minutes: Minutes = 10,
     steps: Steps = None,
     learning_rate: Annotated[float | None, Option(help="By default the preset's.")] = None,
     seed: Seed = 0,
@@ -60,6 +62,8 @@ def train(
     batch_size: Annotated[int | None, Option(min=1, help="Dialogs a step. By default the preset's.")] = None,
 ) -> None:
     """Train a dialog model, and export it as a bundle."""
+    if start_from and (preset or from_scratch):
+        raise SetupError("--start-from keeps that bundle's network, so leave out --preset and --from-scratch")
     earlier = Bundle.open(start_from) if start_from else None
     generate = domain is not None or not (data or clevr)
     records = read_records(data) if data else []
@@ -78,8 +82,9 @@ def train(
         settings = Settings.model_validate(earlier.manifest.settings)
     switches = {"concatenate_history": cq, "context_attention": caa, "multi_turn_memory": mtm}
     settings = settings.model_copy(update={key: on for key, on in switches.items() if on is not None})
-    recipe = Recipe(name or world.name, world, settings, generate, recorded, start_from=earlier)
-    plan = Plan(minutes, steps, seed, 5e-3, muon=True, checkpoint=checkpoint_for(out), resume=resume)
+    recipe = Recipe(name or out.resolve().name, world, settings, generate, recorded, start_from=earlier)
+    rate = LEARNING_RATE * (0.6 if earlier else 1)
+    plan = Plan(minutes, steps, seed, rate, muon=True, checkpoint=checkpoint_for(out), resume=resume)
     if settings.grid_channels:
         if not clevr or generate or data:
             raise SetupError(
@@ -172,7 +177,7 @@ def ablation(
             minutes,
             steps,
             seed,
-            5e-3,
+            LEARNING_RATE,
             muon=True,
             checkpoint=checkpoint,
             resume=resume and checkpoint.exists(),

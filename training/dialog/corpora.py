@@ -9,9 +9,10 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from models.dialog.settings import DECLINES, MAX_OBJECTS, MAX_WORDS
+from models.dialog.vocabulary import split_sentence
 from models.domain import Domain
 from models.scene import Scene, encode_objects, read_scene
-from models.text import normalise, split_words
+from models.text import normalise
 from training.clevr import LabelledImage, read_images, read_json
 from training.dialog.generator import Turn
 from training.records import Record, mistakes_at
@@ -70,7 +71,7 @@ class RecordedTurn(BaseModel):
     @field_validator("question")
     @classmethod
     def _check_length(cls, text: str) -> str:
-        if not 1 <= len(split_words(text)) <= MAX_WORDS:
+        if not 1 <= len(split_sentence(text)) <= MAX_WORDS:
             raise ValueError(f"a question has 1 to {MAX_WORDS} words")
         return text
 
@@ -97,7 +98,7 @@ class RecordedDialog(BaseModel):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len(split_words(self.caption or "")) > MAX_WORDS:
+        if len(split_sentence(self.caption or "")) > MAX_WORDS:
             raise ValueError(f"a caption has at most {MAX_WORDS} words")
         # Other keys are the user's own, but a misspelt caption would be lost without a word.
         for key in get_close_matches("caption", self.model_extra or {}, cutoff=0.8):

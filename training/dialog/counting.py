@@ -2,25 +2,21 @@
 
 from dataclasses import replace
 
-from models.dialog.options import DIRECTIONS, MAX_NUMBER, OTHERS
+from models.dialog.options import DIRECTIONS, OTHERS
+from training.dialog.describer import NotNowError
 from training.dialog.meaning import SUBJECT, THE_SUBJECT, Link, Meaning, Operation, Selection
 from training.dialog.questions import Said, about, two_references
-from training.dialog.speaker import NotNowError, Reference, Speaker
+from training.dialog.speaker import Reference, Speaker
 
 
 def _count_or_exist(speaker: Speaker) -> Operation:
     return "count" if speaker.chance(0.57) else "exist"
 
 
-def _predicates(speaker: Speaker, stated: tuple[int, ...], denied: bool = False) -> dict[str, str]:
-    prefix = "not " * denied
-    return {"p": prefix + speaker.predicate(stated), "ps": prefix + speaker.predicate(stated, many=True)}
-
-
-def the_group(speaker: Speaker, rule: str = "refer.them") -> Reference:
+def _the_group(speaker: Speaker) -> Reference:
     if (speaker.world.group & speaker.world.present).bit_count() < 2 and speaker.chance(0.85):
         raise NotNowError
-    return Reference(speaker.say(rule), Selection(scope="group"), source=speaker.world.turn - 1)
+    return Reference(speaker.say("refer.them"), Selection(scope="group"), source=speaker.world.turn - 1)
 
 
 def count_described(speaker: Speaker) -> Said:
@@ -40,8 +36,11 @@ def count_described(speaker: Speaker) -> Said:
     text = speaker.say(
         f"{operation}.{rule}",
         **speaker.indefinites(head),
-        **_predicates(speaker, tuple(sorted(told)), denied),
+        **speaker.predicates(tuple(sorted(told)), denied),
     )
+    if denied and speaker.chance(0.2):
+        description = f"non {speaker.word(told[0])} {speaker.describe(head, many=True)}"
+        text = speaker.say(f"{operation}.plural", ds=description)
     if speaker.chance(0.5):
         text = text.replace("are not", speaker.rng.choice(("aren't", "arent"))).replace("is not", "isn't")
     return Said(
@@ -66,6 +65,19 @@ def count_either(speaker: Speaker) -> Said:
         options = f"{speaker.say('link.either')} {one} or {other}"
         text = speaker.say(f"{operation}.that_are", **speaker.indefinites(()), p=options, ps=options)
     return Said(text, Meaning(operation, result=Selection((first, second), either=True)))
+
+
+def count_neither(speaker: Speaker) -> Said:
+    operation = _count_or_exist(speaker)
+    first, second = (speaker.some_traits(speaker.world.present, (1,)) for _ in range(2))
+    if first == second:
+        raise NotNowError
+    rule, result = speaker.rng.choice(
+        (("link.neither", Selection(denied=first + second)), ("link.but_not", Selection(first, second)))
+    )
+    words = speaker.say(rule, p=speaker.predicate(first, True), q=speaker.predicate(second, True))
+    text = speaker.say(f"{operation}.that_are", **speaker.indefinites(()), p=words, ps=words)
+    return Said(text, Meaning(operation, result=result))
 
 
 def count_all(speaker: Speaker) -> Said:
@@ -111,12 +123,14 @@ def count_placed(speaker: Speaker) -> Said:
     subject = speaker.refer(simple=speaker.chance(0.8))
     if stated and speaker.chance(0.2):  # "how many of the things behind it are red?"
         told, *head = speaker.rng.sample(stated, len(stated))
-        slots = speaker.indefinites(head) | _predicates(speaker, (told,))
+        slots = speaker.indefinites(head) | speaker.predicates((told,))
         text = speaker.say(f"{operation}.where_are", where=speaker.where(direction, subject), **slots)
     elif speaker.chance(0.25):
         text = speaker.say(f"{operation}.has", x=subject.text, its=speaker.say(f"{direction}.its"), **slots)
     else:
         where = speaker.where(direction, subject)
+        if subject.text == "it" and direction == "behind" and speaker.chance(0.15):
+            where = speaker.say("behind.alone")  # the other sides alone would mean a half of the scene
         if speaker.chance(0.03) and subject.text == "it":
             text = speaker.say(f"{operation}.has", x="it", its=f"{speaker.say('link.to')} {where}", **slots)
         else:
@@ -128,7 +142,9 @@ def count_placed(speaker: Speaker) -> Said:
 def count_alike(speaker: Speaker) -> Said:
     operation, attribute = _count_or_exist(speaker), speaker.rng.choice(speaker.attributes)
     subject = speaker.refer(attribute, simple=speaker.chance(0.8))
-    stated = speaker.traits(speaker.one_of(speaker.world.present), speaker.chance(0.15), attribute)
+    if subject.selection.link and subject.selection.link.relation == "same":
+        raise NotNowError  # the network compares one attribute a turn
+    stated = speaker.traits(speaker.one_of(speaker.world.present), speaker.chance(0.25), attribute)
     names = {"x": subject.text, "xs": subject.possessive, "attr": speaker.attribute_name(attribute)}
     if speaker.chance(0.1):
         if speaker.domain.attributes[attribute].comparatives and speaker.chance(0.7):
@@ -145,7 +161,7 @@ def count_alike(speaker: Speaker) -> Said:
     if not stated and speaker.chance(0.08):
         slots["ds"] = speaker.say("same.others")
     rules = {"are": "same.are", "with": "same.with", "have": "exist.have", "be": "exist.be"}
-    if subject.text == "it" and speaker.chance(0.3):  # "are any others the same colour?"
+    if subject.text == "it" and speaker.chance(0.4):  # "are any others the same colour?"
         rules = {name: f"same.implied_{name}" for name in rules}
     slots |= {name: speaker.say(rule, **names) for name, rule in rules.items()}
     text = speaker.say(f"{operation}.same", **slots)
@@ -153,7 +169,7 @@ def count_alike(speaker: Speaker) -> Said:
 
 
 def count_in_group(speaker: Speaker) -> Said:
-    operation, group = _count_or_exist(speaker), the_group(speaker)
+    operation, group = _count_or_exist(speaker), _the_group(speaker)
     if speaker.chance(0.1):
         return about(speaker.say("count.them"), "count", group)
     if speaker.chance(0.08):
@@ -162,81 +178,11 @@ def count_in_group(speaker: Speaker) -> Said:
         return about(text, operation, anchor, Selection(scope="group", link=Link(direction)))
     stated = speaker.some_traits(speaker.world.group & speaker.world.present, (1, 1, 1, 1, 2))
     if len(stated) == 1 and speaker.chance(0.05):
-        text = speaker.say("count.of_them", **_predicates(speaker, stated, denied=True))
+        text = speaker.say("count.of_them", **speaker.predicates(stated, denied=True))
         return about(text, "count", group, replace(THE_SUBJECT, denied=stated))
-    slots = speaker.indefinites(stated, head="one" if speaker.chance(0.1) else None) | _predicates(
-        speaker, stated
+    slots = speaker.indefinites(stated, head="one" if speaker.chance(0.1) else None) | speaker.predicates(
+        stated
     )
     return about(
         speaker.say(f"{operation}.group", **slots), operation, group, replace(THE_SUBJECT, stated=stated)
     )
-
-
-def count_bare(speaker: Speaker) -> Said:
-    """ "How many are red?" counts within the group, if there is one."""
-    stated = speaker.some_traits(speaker.world.present, (1, 1, 1, 2))
-    operation = _count_or_exist(speaker)
-    text = speaker.say(f"{operation}.headless", **_predicates(speaker, stated))
-    return Said(text, Meaning(operation, result=Selection(stated, scope="ones")))
-
-
-def ask_of_several(speaker: Speaker) -> Said:
-    """ "Are they all red?", "are the cubes the same size?", "what colour are they?"."""
-    attribute = speaker.rng.choice(speaker.attributes)
-    if speaker.chance(0.5):
-        several, description = the_group(speaker, "refer.they"), None
-    else:
-        stated = speaker.traits(
-            speaker.one_of(speaker.world.present), speaker.rng.choice((1, 1, 2)), attribute
-        )
-        description = speaker.indefinites(stated)
-        count = speaker.world.matching(stated).bit_count()
-        numbered = speaker.number(count) if count > 1 and speaker.chance(0.3) else ""
-        several = Reference(f"the {numbered} {description['ds']}", Selection(stated))
-    slots = {"x": several.text, "attr": speaker.attribute_name(attribute)}
-    if speaker.chance(0.35):
-        text = speaker.say("value.plural", **slots)
-        if speaker.domain.attributes[attribute].questions and speaker.chance(0.5):
-            text = speaker.rng.choice(speaker.domain.attributes[attribute].questions)
-            text = text.replace("is {}", "are {}").replace("{}", several.text)
-        return about(text, "value", several, attribute=attribute)
-    if speaker.chance(0.4):
-        return about(speaker.say("verify.agree", **slots), "agree", several, attribute=attribute)
-    stated = (speaker.world.column(speaker.one_of(speaker.resolve(several)), attribute),)
-    slots |= _predicates(speaker, stated) | (description or {})
-    text = speaker.say("verify.every" if description and speaker.chance(0.7) else "verify.all", **slots)
-    return about(text, "verify", several, replace(THE_SUBJECT, stated=stated))
-
-
-def compare_counts(speaker: Speaker) -> Said:
-    first, second = (speaker.some_traits(speaker.world.present, (1, 1, 1, 2)) for _ in range(2))
-    if first == second:
-        raise NotNowError
-    slots = {
-        "ds": speaker.describe(first, True),
-        "es": speaker.describe(second, True, speaker.rng.choice((None, None, "ones"))),
-    }
-    names = {speaker.domain.values[column][0] for column in first + second}
-    if len(names) == 1 and speaker.chance(0.7):
-        result = Selection(first + second, either=True)
-        return Said(
-            speaker.say("value.majority", **slots), Meaning("majority", result=result, attribute=names.pop())
-        )
-    operations: tuple[Operation, ...] = ("more", "more", "fewer", "exactly")
-    operation = speaker.rng.choice(operations)
-    meaning = Meaning(operation, subject=Selection(first), result=Selection(second))
-    return Said(speaker.say(f"sets.{operation}", **slots), meaning)
-
-
-def compare_with_number(speaker: Speaker) -> Said:
-    stated = speaker.some_traits(speaker.world.present, (0, 1, 1, 1, 2))
-    count = speaker.world.matching(stated).bit_count()
-    number = min(max(count + speaker.rng.choice((-2, -1, -1, 0, 0, 0, 1, 1, 2)), 1), MAX_NUMBER)
-    operations: tuple[Operation, ...] = ("more", "more", "fewer", "exactly", "exactly", "at_least")
-    operation = speaker.rng.choice(operations)
-    rule = f"number.{operation}"
-    if speaker.chance(0.05):
-        rule, operation, number = "number.several", "more", 1
-    description = speaker.describe(stated, many=number > 1 or rule == "number.several")
-    text = speaker.say(rule, n=speaker.number(number), ds=description)
-    return Said(text, Meaning(operation, result=Selection(stated), number=number))

@@ -3,9 +3,20 @@
 from dataclasses import replace
 
 from models.dialog.options import DIRECTIONS
-from training.dialog.meaning import OPPOSITE, SUBJECT, THE_SUBJECT, Link, Meaning, Selection
+from training.dialog.describer import NotNowError
+from training.dialog.groups import they
+from training.dialog.meaning import (
+    LANDMARK,
+    OPPOSITE,
+    SUBJECT,
+    THE_SUBJECT,
+    Link,
+    Meaning,
+    Operation,
+    Selection,
+)
 from training.dialog.questions import Said, about, own_question
-from training.dialog.speaker import NotNowError, Reference, Speaker
+from training.dialog.speaker import Reference, Speaker
 
 COUNTING = ("count", "exist")
 
@@ -27,9 +38,15 @@ def _stands_on_subject(result: Selection) -> bool:
 
 def another_attribute(speaker: Speaker, last: Meaning | None) -> Said:
     """ "And material?"."""
+    attribute = speaker.rng.choice(speaker.attributes)
+    if last and last.operation == "agree":
+        text = speaker.say("again.agree", attr=speaker.attribute_name(attribute))
+        return _leaning(speaker, about(text, "agree", _the_anchor(speaker, last), attribute=attribute))
+    if last and last.result and last.result.link and last.result.link.to == LANDMARK and speaker.chance(0.3):
+        text = speaker.say("again.alike", attr=speaker.attribute_name(attribute))
+        return about(text, "agree", they(speaker), attribute=attribute)
     if speaker.world.focus.bit_count() != 1 and speaker.chance(0.85):
         raise NotNowError
-    attribute = speaker.rng.choice(speaker.attributes)
     text = speaker.say("value.also", attr=speaker.attribute_name(attribute))
     link = last.result.link if last and last.result else None
     if speaker.domain.attributes[attribute].questions and speaker.chance(0.12):
@@ -62,9 +79,22 @@ def another_subject(speaker: Speaker, last: Meaning | None) -> Said:
         raise NotNowError
     if not _stands_on_subject(last.result):
         raise NotNowError
+    nouns = tuple(filter(speaker.is_noun, last.subject.stated))
+    if nouns and last.subject.order in DIRECTIONS and not last.subject.link:
+        # After "the leftmost cube", "the one on the right" is a cube.
+        if speaker.chance(0.5):
+            order = speaker.rng.choice(DIRECTIONS)
+            rule = "refer.extreme" if speaker.chance(0.7) else "refer.bare_extreme"
+            words = speaker.say(rule, d="one", **speaker.place_words(order))
+            subject = Reference(words, Selection(nouns, order=order, singular=True))
+            text = speaker.say("again.bare", x=words)
+        elif subject.selection.scope == "ones":
+            raise NotNowError
     # After "what is left of it?" this asks for another's neighbour, and otherwise for its own value.
     own_value = last.operation == "value" and last.attribute != speaker.domain.noun
     result = THE_SUBJECT if own_value else last.result
+    if subject.selection.link and subject.selection.link.relation == "same" and not own_value:
+        raise NotNowError
     return _leaning(speaker, about(text, last.operation, subject, result, last.attribute))
 
 
@@ -123,6 +153,35 @@ def another_description(speaker: Speaker, last: Meaning | None) -> Said:
     if last.subject is None:
         return _leaning(speaker, Said(text, Meaning(last.operation, result=result)))
     return _leaning(speaker, about(text, last.operation, _the_anchor(speaker, last), result, last.attribute))
+
+
+def count_bare(speaker: Speaker, last: Meaning | None) -> Said:
+    """ "How many are red?" counts within the group, unless the group was itself picked by its colour."""
+    stated = speaker.some_traits(speaker.world.present, (1, 1, 1, 2))
+    operation: Operation = "count" if speaker.chance(0.6) else "exist"
+    text = speaker.say(f"{operation}.headless", **speaker.predicates(stated))
+    before = last.result if last and last.operation in COUNTING else None
+    names = [
+        {speaker.domain.values[column][0] for column in each}
+        for each in (stated, before.stated if before else ())
+    ]
+    if not last or not before or not names[0] & names[1]:
+        return Said(text, Meaning(operation, result=Selection(stated, scope="ones")))
+    if last.subject and before.link == Link("among"):
+        return _leaning(
+            speaker, about(text, operation, _the_anchor(speaker, last), replace(THE_SUBJECT, stated=stated))
+        )
+    return _leaning(speaker, Said(text, Meaning(operation, result=Selection(stated))))
+
+
+def another_number(speaker: Speaker, last: Meaning | None) -> Said:
+    """After "are there at least three balls?", "more than five?"."""
+    if not last or last.number is None or last.subject or not last.result:
+        raise NotNowError
+    operations: tuple[Operation, ...] = ("more", "fewer", "exactly", "at_least")
+    operation, number = speaker.rng.choice(operations), speaker.rng.randint(1, 7)
+    text = speaker.say(f"again.{operation}", n=speaker.number(number))
+    return _leaning(speaker, Said(text, Meaning(operation, result=last.result, number=number)))
 
 
 def _noun_phrase(speaker: Speaker, last: Meaning, stated: tuple[int, ...], head: str | None) -> str:

@@ -6,16 +6,15 @@ from functools import partial
 from random import Random
 
 from models.domain import Domain
-from models.text import split_words
-from training.dialog import captions, counting, follow_ups, questions
-from training.dialog.answering import Outcome, remember, work_out
-from training.dialog.lexicon import generated_words
+from training.dialog import captions, counting, follow_ups, groups, questions
+from training.dialog.answering import COMPARISONS, Outcome, remember, work_out
+from training.dialog.describer import STRANGE, NotNowError
 from training.dialog.meaning import Meaning
 from training.dialog.questions import Said
-from training.dialog.speaker import ENGLISH, STRANGE, NotNowError, Speaker
+from training.dialog.speaker import Speaker
+from training.dialog.typist import Typist
 from training.dialog.world import ObjectSet, World, members
 from training.scenes import Objects, as_seen_unsurely, random_objects
-from training.wording import common_words, mistype
 
 CAPTIONS = {
     captions.two_neighbours: 45,
@@ -28,35 +27,40 @@ QUESTIONS = {
     questions.ask_value: 19,
     questions.ask_neighbour: 11,
     questions.ask_what_is_at: 1,
-    questions.ask_either_or: 3,
-    questions.ask_which_of_two: 1,
-    questions.verify_value: 6,
+    questions.ask_either_or: 4,
+    questions.verify_value: 8,
     questions.verify_place: 4.5,
-    questions.verify_likeness: 3.5,
+    questions.verify_likeness: 4.5,
     questions.verify_only: 0.5,
     questions.ask_side: 1.3,
     questions.ask_outside: 4,
     counting.count_described: 10,
     counting.count_either: 0.8,
+    counting.count_neither: 0.4,
     counting.count_all: 2,
     counting.count_others: 3.5,
     counting.count_besides: 0.6,
     counting.count_placed: 10,
     counting.count_alike: 8,
     counting.count_in_group: 12,
-    counting.count_bare: 0.7,
-    counting.ask_of_several: 3.5,
-    counting.compare_counts: 1.3,
-    counting.compare_with_number: 1.3,
+    groups.ask_their_value: 1.5,
+    groups.ask_of_their_values: 4,
+    groups.verify_all: 3,
+    groups.verify_both: 0.7,
+    groups.verify_one_of_them: 1,
+    groups.ask_which_of_two: 4,
+    groups.compare_counts: 2,
+    groups.compare_with_number: 1.8,
 }
 FOLLOW_UPS = {
     follow_ups.another_attribute: 9,
     follow_ups.another_subject: 15,
     follow_ups.another_direction: 16,
     follow_ups.another_description: 12,
+    follow_ups.another_number: 25,
+    follow_ups.count_bare: 1.8,
 }
-DETERMINERS = ("the", "a", "an", "any", "that")  # a strange word in their place would read as a description
-FOREIGN = ("de", "es", "fr", "it", "nl", "pl", "pt", "ru", "sv", "tr")
+YES_OR_NO = ("exist", "verify", "most", "agree", "differ", "distinct", *COMPARISONS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,9 +97,7 @@ class Turn:
 class Generator:
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
-        known = set(generated_words(domain))
-        self.strange_words = [word for word in common_words() if word not in known]
-        self.light_words = set(ENGLISH.say(Random(), "noise.light").split())
+        self.typist = Typist(domain)
 
     def dialog(self, rng: Random, objects: int, turns: int, unsure: bool = False) -> list[Turn]:
         """`turns` counts the caption and declined questions too."""
@@ -115,7 +117,8 @@ class Generator:
             if not dialog and rng.random() < 0.6:
                 moves = dict(CAPTIONS.items())
             else:
-                moves = {partial(move, last=last): weight for move, weight in FOLLOW_UPS.items()} | QUESTIONS
+                moves = {partial(move, last=last): weight for move, weight in FOLLOW_UPS.items()}
+                moves.update(QUESTIONS.items())
             kind, said, outcome = self._draw(speaker, moves)
             distances = tuple(0 if s is None or s < 0 else world.turn - s for s in said.sources)
             if not outcome.declined:
@@ -123,7 +126,7 @@ class Generator:
                 last = said.meaning
             marks = world.touched, world.focus, world.group, world.anchor
             memory = Memory(tuple(world.known), marks, tuple(world.recency))
-            text = self._as_typed(rng, said.text, outcome.answer == "out_of_domain")
+            text = self.typist.type(rng, said.text, outcome.answer == "out_of_domain")
             dialog.append(Turn(text, kind, said.meaning, outcome, distances, shown, world.present, memory))
         return dialog
 
@@ -138,6 +141,8 @@ class Generator:
                 said = move(speaker)
             except NotNowError:
                 continue
+            if said.meaning.operation in YES_OR_NO and speaker.chance(0.04):
+                said = replace(said, text=speaker.say("noise.yes_or_no", q=said.text))
             if speaker.topic:
                 said = replace(said, text=f"{speaker.topic}. {said.text}")
             if STRANGE in said.text and move not in CAPTIONS:
@@ -163,40 +168,3 @@ class Generator:
                 slot = rng.choice((slot, len(objects) - 1, *members(world.focus)[:1]))
                 return objects, world.present ^ 1 << slot
         return objects, world.present
-
-    def _as_typed(self, rng: Random, text: str, outside: bool) -> str:
-        """Add what people add, drop what they drop, and now and then use a word that the grammar lacks."""
-        if outside and rng.random() < 0.08:
-            return " ".join(rng.choices(common_words(rng.choice(FOREIGN), 1500), k=rng.randint(2, 9)))
-        while STRANGE in text:
-            text = text.replace(STRANGE, rng.choice(self.strange_words), 1)
-        if rng.random() < 0.45:
-            return text
-        words = []
-        for word in split_words(text):
-            roll = rng.random()
-            if word in self.light_words and roll < 0.06:
-                words += [rng.choice(self.strange_words)] * (roll < 0.02 and word not in DETERMINERS)
-            elif word == "its" and roll < 0.15:
-                words.append("it's")
-            elif roll > 0.98:
-                words.append(mistype(rng, word) if len(word) > 3 else word)
-            elif roll > 0.965:
-                words += (word, ENGLISH.say(rng, "noise.filler") if roll > 0.969 else word)
-            else:
-                words.append(word)
-        for rule, at, rate in (
-            ("noise.opening", 0, 0.3),
-            ("noise.opening", 0, 0.05),
-            ("noise.closing", len(words) + 2, 0.15),
-        ):
-            if rng.random() < rate:
-                aside = ENGLISH.say(rng, rule)
-                if rng.random() < 0.15:
-                    aside = " ".join(
-                        [*rng.choices(self.strange_words, k=rng.randint(1, 2)), aside][
-                            :: 1 if at == 0 else -1
-                        ]
-                    )
-                words.insert(at, aside)
-        return " ".join(words) or text

@@ -7,12 +7,14 @@ from training.dialog.meaning import Link, Meaning, Selection
 IGNORED = -100
 
 
-def turn_labels(meaning: Meaning, domain: Domain) -> tuple[int, int, int]:
-    """The operation, the attribute and the number."""
-    link = meaning.result.link if meaning.result else None
-    name = link.detail if link and link.relation in ("same", "different") else meaning.attribute
-    attribute = list(domain.attributes).index(name) if name else IGNORED
-    return OPERATIONS.index(meaning.operation), attribute, NUMBERS.index(meaning.number)
+def turn_labels(meaning: Meaning, domain: Domain) -> tuple[int, int, int, int]:
+    """The operation, the attribute asked for, the number, and the attribute compared."""
+    links = (selection.link for selection in meaning.selections if selection and selection.link)
+    likeness = next((link.detail for link in links if link.relation in ("same", "different")), None)
+    asked, compared = (
+        list(domain.attributes).index(name) if name else IGNORED for name in (meaning.attribute, likeness)
+    )
+    return OPERATIONS.index(meaning.operation), asked, NUMBERS.index(meaning.number), compared
 
 
 def step_labels(meaning: Meaning) -> list[list[int]]:

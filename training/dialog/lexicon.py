@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 from models.dialog.options import MAX_NUMBER
-from models.dialog.vocabulary import Vocabulary
+from models.dialog.vocabulary import Vocabulary, split_sentence
 from models.domain import Domain
-from models.text import split_words
-from training.dialog.speaker import ENGLISH
+from training.dialog.describer import ENGLISH
 from training.wording import common_words, plural
 
 
@@ -21,7 +20,7 @@ def domain_words(domain: Domain) -> list[str]:
             phrases += (word, f"{word}s", f"{word.removesuffix('e')}ed")
         phrases += (word for words in attribute.comparatives.values() for word in words)
         phrases += attribute.questions
-    return split_words(" ".join(phrases))
+    return split_sentence(" ".join(phrases))
 
 
 def generated_words(domain: Domain) -> list[str]:
@@ -36,7 +35,9 @@ def generated_words(domain: Domain) -> list[str]:
 def build_vocabulary(words: Iterable[str]) -> Vocabulary:
     trusting = Vocabulary(list(dict.fromkeys(words)))
     known = set(trusting.words)
-    real = (word for word in common_words()[:12_000] if word not in known)
+    # The rarer short words of a frequency list are mostly abbreviations, and typos themselves.
+    ranked = enumerate(common_words()[:12_000])
+    real = (word for rank, word in ranked if word not in known and (len(word) > 3 or rank < 5_000))
     # An inflection of a known word may as well be read as that word.
     not_typos = [word for word in real if (meant := trusting.intended(word)) and word != f"{meant}s"]
     return Vocabulary(trusting.words, not_typos)

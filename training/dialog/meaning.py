@@ -11,14 +11,18 @@ LANDMARK, SUBJECT, RESULT = range(3)
 
 OPPOSITE = {"left": "right", "right": "left", "front": "behind", "behind": "front"}
 
-Scope = Literal["scene", "focus", "group", "anchor", "ones", "untouched"]
+Scope = Literal["scene", "focus", "group", "anchor", "ones", "several", "untouched"]
 Operation = Literal[
     "value",  # the result's value of `attribute`
     "majority",  # its commonest value
     "agree",  # whether it has one value only
+    "differ",
+    "distinct",  # whether no two share a value
+    "variety",  # how many values it has
     "count",
     "exist",
     "verify",  # whether all of the subject is in the result
+    "most",  # whether more than half is
     "side",  # on which side of the landmark the subject is
     "more",  # than `number`, or whether the subject has more members than the result
     "fewer",

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 from models.dialog.options import DIRECTIONS
+from training.dialog.describer import STRANGE, NotNowError
 from training.dialog.meaning import LANDMARK, SUBJECT, THE_SUBJECT, Link, Meaning, Operation, Selection
-from training.dialog.speaker import STRANGE, NotNowError, Reference, Speaker
+from training.dialog.speaker import Reference, Speaker
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +34,7 @@ def about(
 
 
 def two_references(speaker: Speaker, without: str | None = None) -> tuple[Reference, Reference]:
-    first = speaker.refer(without, simple=True)
-    second = speaker.refer(without, simple=True, pronoun=first.selection.scope != "focus")
+    first, second = (speaker.refer(without, simple=True) for _ in range(2))
     if speaker.resolve(first) & speaker.resolve(second):
         raise NotNowError
     return first, second
@@ -56,7 +56,9 @@ def own_question(speaker: Speaker, attribute: str, subject: str) -> dict[str, st
 def ask_value(speaker: Speaker) -> Said:
     attribute = speaker.rng.choice(speaker.attributes)
     subject = speaker.refer(attribute)
-    if speaker.domain.attributes[attribute].questions and speaker.chance(0.35):
+    if speaker.topic and subject.text == "it" and speaker.chance(0.25):
+        text = speaker.say("value.topical", attr=speaker.attribute_name(attribute))
+    elif speaker.domain.attributes[attribute].questions and speaker.chance(0.33):
         text = speaker.say("value.own", x=subject.text, **own_question(speaker, attribute, subject.text))
     elif attribute == speaker.domain.noun and not subject.landmark and speaker.chance(0.2):
         text = speaker.say("value.noun", x=subject.text)
@@ -93,7 +95,15 @@ def ask_neighbour(speaker: Speaker) -> Said:
         return about(speaker.say("value.short", **slots), "value", subject, result, attribute, other)
     if speaker.domain.noun and speaker.chance(0.2):
         attribute = speaker.domain.noun
-        return about(speaker.say("neighbour.noun", where=where), "value", subject, result, attribute, other)
+        text = speaker.say("neighbour.noun", where=where)
+        if speaker.chance(0.15):  # "..., a ball or a cube?"
+            kinds = speaker.rng.sample(list(speaker.domain.attributes[attribute].values), 2)
+            options = tuple(sorted(speaker.domain.columns[attribute, kind] for kind in kinds))
+            text += (
+                f", {' or '.join(speaker.predicate([column]) for column in speaker.rng.sample(options, 2))}"
+            )
+            result = replace(result, stated=options, either=True)
+        return about(text, "value", subject, result, attribute, other)
     stated = speaker.traits(speaker.one_of(speaker.world.present), speaker.chance(0.12), attribute)
     slots = speaker.indefinites(stated) | {"where": where, "attr": speaker.attribute_name(attribute)}
     if speaker.domain.attributes[attribute].questions and speaker.chance(0.08):
@@ -112,7 +122,11 @@ def ask_either_or(speaker: Speaker) -> Said:
         speaker.domain.columns[attribute, value] for value in speaker.domain.attributes[attribute].values
     ]
     options = speaker.rng.sample(columns, min(len(columns), speaker.rng.choice((2, 2, 2, 3))))
-    *first, last = (speaker.predicate([column]) for column in options)
+    shared: tuple[int, ...] = ()
+    if attribute != speaker.domain.noun and speaker.chance(0.1):  # "a metal box or a rubber box"
+        traits = speaker.traits(speaker.meant_by(subject), len(speaker.attributes))
+        shared = tuple(filter(speaker.is_noun, traits))
+    *first, last = (speaker.predicate([column, *shared]) for column in options)
     slots = {"p": ", ".join(first), "q": last, "attr": speaker.attribute_name(attribute)}
     rule = "value.either_bare" if subject.text == "it" and speaker.chance(0.15) else "value.either"
     return about(
@@ -121,28 +135,6 @@ def ask_either_or(speaker: Speaker) -> Said:
         subject,
         attribute=attribute,
     )
-
-
-def ask_which_of_two(speaker: Speaker) -> Said:
-    """ "Which is nearer, the cube or the ball?" is answered in the terms that tell them apart."""
-    attribute = speaker.rng.choice(speaker.attributes)
-    first, second = (speaker.world.column(speaker.one_of(speaker.world.present), attribute) for _ in range(2))
-    if first == second:
-        raise NotNowError
-    other, subject = (
-        Reference(f"the {speaker.describe([column])}", Selection((column,), order="familiar", singular=True))
-        for column in (first, second)
-    )
-    if speaker.chance(0.6):
-        order = speaker.rng.choice(DIRECTIONS)
-        words, result = speaker.say(f"{order}.end"), Selection(link=Link("either"), order=order)
-    else:
-        stated = speaker.traits(
-            speaker.one_of(speaker.resolve(subject) | speaker.resolve(other)), 1, attribute
-        )
-        words, result = speaker.predicate(stated), Selection(stated, link=Link("either"))
-    text = speaker.say("value.which", p=words, x=subject.text, y=other.text)
-    return about(text, "value", subject, result, attribute, other)
 
 
 def verify_value(speaker: Speaker) -> Said:
@@ -154,9 +146,12 @@ def verify_value(speaker: Speaker) -> Said:
     if speaker.chance(0.1):
         slots = {"attr": speaker.attribute_name(attribute), "v": speaker.word(stated[0])}
         text = speaker.say("verify.named", x=subject.text, xs=subject.possessive, **slots)
+    elif speaker.chance(0.04):
+        text = speaker.say("verify.negated", x=subject.text, p=speaker.predicate(stated))
+        return about(text, "verify", subject, replace(THE_SUBJECT, denied=stated))
     else:
         stated = speaker.traits(slot, 2) if speaker.chance(0.15) else stated
-        too = speaker.say("verify.too")
+        too = speaker.say("verify.too", y=speaker.describe(speaker.traits(None, 1)))
         text = speaker.say("verify.is", x=subject.text, p=too.replace("_", speaker.predicate(stated)))
     return about(text, "verify", subject, replace(THE_SUBJECT, stated=stated))
 
@@ -172,7 +167,7 @@ def verify_place(speaker: Speaker) -> Said:
         words, result = speaker.say(f"{direction}.half"), Selection(half=direction)
     else:
         subject = speaker.refer(simple=True)
-        stated = speaker.traits(speaker.one_of(speaker.resolve(subject)), speaker.chance(0.3))
+        stated = speaker.traits(speaker.meant_by(subject), speaker.chance(0.3))
         description = speaker.describe(stated, head=speaker.rng.choice((None, "one")))
         words = speaker.say("refer.extreme", d=description, **speaker.place_words(direction))
         result = Selection(stated, order=direction)
@@ -182,7 +177,7 @@ def verify_place(speaker: Speaker) -> Said:
 
 def verify_only(speaker: Speaker) -> Said:
     subject = speaker.refer(simple=True)
-    stated = speaker.traits(speaker.one_of(speaker.resolve(subject)), speaker.rng.choice((1, 1, 2)))
+    stated = speaker.traits(speaker.meant_by(subject), speaker.rng.choice((1, 1, 2)))
     text = speaker.say(
         "verify.only", x=subject.text, d=speaker.describe(stated, head=speaker.rng.choice((None, "one")))
     )
@@ -200,7 +195,9 @@ def verify_likeness(speaker: Speaker) -> Said:
         )
     relation = "same" if speaker.chance(0.85) else "different"
     slots = {"x": subject.text, "xs": subject.possessive, "y": other.text, "ys": other.possessive}
-    text = speaker.say(f"verify.{relation}", attr=speaker.attribute_name(attribute), **slots)
+    implied = relation == "same" and other.selection.scope == "focus" and speaker.chance(0.6)
+    rule = "verify.same_implied" if implied else f"verify.{relation}"
+    text = speaker.say(rule, attr=speaker.attribute_name(attribute), **slots)
     return about(text, "verify", subject, Selection(link=Link(relation, LANDMARK, attribute)), other=other)
 
 

@@ -12,10 +12,9 @@ from models.detector.image import MAX_PIXELS
 from models.dialog.encoding import encode_scene
 from models.dialog.perception import GridEyes
 from models.dialog.settings import DECLINES, MAX_OBJECTS, Settings
-from models.dialog.vocabulary import UNKNOWN, Vocabulary
+from models.dialog.vocabulary import UNKNOWN, Vocabulary, split_sentence
 from models.domain import Domain
 from models.scene import Scene
-from models.text import split_words
 from training.dialog.batches import Batch, EncodedTurn, generated_batch, make_batch
 from training.dialog.corpora import Dialog, with_history
 from training.dialog.generator import Generator
@@ -75,7 +74,7 @@ class Recorded:
             texts = list(with_history(texts, answers))
         turns = []
         for text, answer in zip(texts, answers, strict=True):
-            mark, *words = self.vocabulary.encode(split_words(text), caption=not answer)
+            mark, *words = self.vocabulary.encode(split_sentence(text), caption=not answer)
             tokens = [mark, *(UNKNOWN if rng.random() < WORD_DROPOUT else word for word in words)]
             turns.append(
                 EncodedTurn(tokens, self.answers.index(answer) if answer else IGNORED, answer not in DECLINES)
@@ -107,5 +106,6 @@ def recorded_words(dialogs: Sequence[Dialog]) -> list[str]:
         for text in (dialog.caption, *(f"{turn.text} {turn.answer or ''}" for turn in dialog.questions))
     )
     return [
-        word for word, _ in Counter(word for text in texts for word in split_words(text or "")).most_common()
+        word
+        for word, _ in Counter(word for text in texts for word in split_sentence(text or "")).most_common()
     ]

@@ -1,22 +1,14 @@
-"""Picking ways to refer to objects, and the words for them."""
+"""Ways to refer to the objects of a scene, given what has been said."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from random import Random
 
 from models.dialog.options import DIRECTIONS, OTHERS
+from training.dialog.describer import Describer, NotNowError
 from training.dialog.meaning import LANDMARK, OPPOSITE, Link, Selection
 from training.dialog.world import ObjectSet, World, members
-from training.wording import Grammar, mostly_first, plural
-
-ENGLISH = Grammar(Path(__file__).with_name("english.toml"))
-STRANGE = "\ue000"
-"""Stands in a sentence for a word that the domain lacks."""
-
-
-class NotNowError(Exception):
-    """The scene, or the dialog so far, gives no occasion for this kind of phrase."""
+from training.wording import mostly_first
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,103 +24,22 @@ class Reference:
         return "its" if self.text == "it" else f"{self.text}'s"
 
 
-class Speaker:
+class Speaker(Describer):
     def __init__(self, rng: Random, world: World) -> None:
-        self.rng, self.world, self.domain = rng, world, world.domain
-        self.attributes = list(self.domain.attributes)
+        super().__init__(rng, world.domain)
+        self.world = world
         self.start_sentence()
 
     def start_sentence(self, strange: bool = False) -> None:
-        """With `strange`, descriptions get a word from outside the domain."""
         self.strange = strange
         self.topic = ""
         """What is said first, so that the question can say "it": "look at the cube"."""
         self._it_is_taken = False
 
-    def say(self, rule: str, **slots: str) -> str:
-        return ENGLISH.say(self.rng, rule, **slots)
-
-    def chance(self, probability: float) -> bool:
-        return self.rng.random() < probability
-
     def one_of(self, objects: ObjectSet) -> int:
         if not objects:
             raise NotNowError
         return self.rng.choice(members(objects))
-
-    # Words
-
-    def attribute_name(self, attribute: str) -> str:
-        names = (attribute, *self.domain.attributes[attribute].synonyms)
-        return self.rng.choice(names[:2]) if self.chance(0.7) else mostly_first(self.rng, names)
-
-    def word(self, column: int) -> str:
-        if self.strange and self.chance(0.6):
-            return STRANGE
-        name, value = self.domain.values[column]
-        words = (value, *self.domain.attributes[name].values[value])
-        return self.rng.choice(words[:3]) if self.chance(0.4) else mostly_first(self.rng, words)
-
-    def number(self, number: int) -> str:
-        spelled = self.say("number.words").split()
-        return spelled[number] if number < len(spelled) and self.chance(0.55) else str(number)
-
-    def is_noun(self, column: int) -> bool:
-        return self.domain.values[column][0] == self.domain.noun
-
-    def describe(self, stated: Sequence[int], many: bool = False, head: str | None = None) -> str:
-        """ "Big red cube". `head` takes the place of "thing" where no noun is stated."""
-        qualities = [column for column in stated if not self.is_noun(column)]
-        if qualities and head is None and self.chance(0.04):
-            last = self.rng.choice(qualities)
-            before = self.describe([column for column in stated if column != last], many)
-            return f"{before} {self._afterthought(last, many)}"
-        words = list(map(self._adjective, qualities))
-        if self.chance(0.2):
-            self.rng.shuffle(words)
-        if self.chance(0.01):
-            words.insert(0, self.say("noise.adjective"))
-        if len(words) == 2 and self.chance(0.03):
-            words.insert(1, "and")
-        for column in filter(self.is_noun, stated):
-            if not self.chance(0.15):
-                noun = self.word(column)
-                return " ".join([*words, plural(noun) if many and noun != STRANGE else noun])
-            words.append(self._adjective(column))
-        return " ".join([*words, head or self.say("things" if many else "thing")])
-
-    def predicate(self, stated: Sequence[int], many: bool = False) -> str:
-        """What follows "is" or "are": "red", "a red cube", "made of metal"."""
-        if not stated:
-            raise NotNowError
-        name, value = self.domain.values[stated[-1]]
-        attribute = self.domain.attributes[name]
-        if len(stated) == 1 and value in attribute.adjectives and self.chance(0.3):
-            return mostly_first(self.rng, attribute.adjectives[value])
-        if any(map(self.is_noun, stated)) or self.chance(0.1):
-            description = self.describe(stated, many, self.rng.choice((None, "ones" if many else "one")))
-            return description if many else indefinite(description)
-        if len(stated) == 1 and self.chance(0.25):
-            return f"{self._verb(name)} {self.word(stated[0])}"
-        if len(stated) == 2 and self.chance(0.2):
-            return f"both {' and '.join(map(self._adjective, stated))}"
-        return self.rng.choice((" and ", " and ", " ")).join(map(self._adjective, stated))
-
-    def indefinites(
-        self, stated: Sequence[int], other: bool = False, head: str | None = None
-    ) -> dict[str, str]:
-        """A description in each form that the grammar has a slot for."""
-        one, many = self.describe(stated, head=head), self.describe(stated, True, head and f"{head}s")
-        if other:
-            one, many, a_one = f"other {one}", f"other {many}", f"another {one}"
-        else:
-            a_one = indefinite(one)
-        if not any(map(self.is_noun, stated)) and self.chance(0.7):
-            adjectives = " ".join(map(self._adjective, stated))
-            any_one = f"{self.rng.choice(('anything', 'something'))} {'else' * other} {adjectives}"
-        else:
-            any_one = f"any {one}"
-        return {"d": one, "ds": many, "a_d": a_one, "any_d": any_one}
 
     def comparison(self, attribute: str, other: Reference, step: int) -> tuple[str, Selection]:
         """ "Bigger than the cube": of two values, having this one while the cube has the other."""
@@ -137,30 +48,6 @@ class Speaker:
             (self.domain.columns[attribute, value],), link=Link("different", step, attribute)
         )
         return f"{mostly_first(self.rng, words)} than {other.text}", selection
-
-    def _verb(self, attribute: str) -> str:
-        """ "What is {} made of" lends its ending to "made of metal". Most attributes have none."""
-        return self.rng.choice(self.domain.attributes[attribute].questions or ("",)).partition("{}")[2]
-
-    def _afterthought(self, column: int, many: bool) -> str:
-        """What follows the noun: "made of metal", "that is red"."""
-        name = self.domain.values[column][0]
-        if verb := self._verb(name):
-            return f"{verb} {self.word(column)}"
-        rule = "refer.that_are" if many else "refer.that_is"
-        return self.say(rule, v=self.word(column), attr=self.attribute_name(name))
-
-    def _adjective(self, column: int) -> str:
-        name, value = self.domain.values[column]
-        attribute = self.domain.attributes[name]
-        if value in attribute.adjectives and self.chance(0.8):
-            return mostly_first(self.rng, attribute.adjectives[value])
-        if attribute.noun:
-            return f"{self.word(column)} {name.removesuffix('e')}ed"
-        if self.chance(0.03):  # "red-coloured", "shiny-looking"
-            named = self.attribute_name(name).removesuffix("e") + "ed"
-            return f"{self.word(column)} {self.rng.choice((named, named, 'looking'))}"
-        return self.word(column)
 
     # Descriptions
 
@@ -203,19 +90,24 @@ class Speaker:
             self._direct: 26,
             self._by_place: 13,
             self._related: 0 if simple else 13,
-            self._other: 1.5,
+            self._other: 2.5,
+            self._one_of_them: 4,
+            self._negated: 1.2,
         }
         reference = self.rng.choices(list(ways), list(ways.values()))[0](without)
         return (
             self._introduce(reference)
-            if pronoun and not self._it_is_taken and self.chance(0.06)
+            if pronoun and not self._it_is_taken and self.chance(0.08)
             else reference
         )
 
     def _introduce(self, reference: Reference) -> Reference:
         self._it_is_taken = True
-        if reference.selection.order == "familiar" and self.chance(0.3):
+        order = reference.selection.order or ""
+        if order == "familiar" and not reference.selection.denied and self.chance(0.3):
             self.topic = self.say("topic.new", **self.indefinites(reference.selection.stated))
+        elif order in DIRECTIONS and reference.selection == Selection(order=order, singular=True):
+            self.topic = self.say("topic.place", x=reference.text, **self.place_words(order))
         else:
             self.topic = self.say("topic.known", x=reference.text)
         return replace(reference, text=self.say("topic.it"))
@@ -233,11 +125,25 @@ class Speaker:
             slot, column = self.rng.choice(facts)
             more = [c for s, c in facts if s == slot and c != column and not self._clash(c, column)]
             stated = tuple(sorted([column, *self.rng.sample(more, min(len(more), self.chance(0.2)))]))
+        if not stated:
+            raise NotNowError
         selection = Selection(stated, order="recent", singular=True)
         found = members(world.choose(selection, world.known_as(stated), 0))
         source = max(world.known_since[found[0], column] for column in stated) if found else None
         description = self.describe(stated, head="one" if self.chance(0.15) else None)
         return Reference(self.say("refer.earlier", d=description), selection, source=source)
+
+    def _negated(self, without: str | None) -> Reference:
+        """ "The cube that isn't red"."""
+        slot = self.one_of(self.world.present)
+        stated = self.traits(slot, self.rng.choice((0, 1, 1, 2)), without)
+        rival = self.one_of(self.world.matching(stated) & ~(1 << slot))
+        denied = self.traits(rival, 1)
+        if self.world.having[denied[0]] >> slot & 1:
+            raise NotNowError
+        description = self.describe(stated, head=self.rng.choice((None, "one")))
+        text = self.say("refer.negated", d=description, p=self.predicate(denied), v=self.word(denied[0]))
+        return Reference(text, Selection(stated, denied, singular=True))
 
     def _clash(self, column: int, other: int) -> bool:
         return self.domain.values[column][0] == self.domain.values[other][0]
@@ -245,11 +151,17 @@ class Speaker:
     def _direct(self, without: str | None) -> Reference:
         world = self.world
         among = world.present & (world.group if world.group.bit_count() > 1 and self.chance(0.3) else -1)
+        among = among & world.focus or among if self.chance(0.1) else among
         stated = self.telling_traits(among, without)
         description = self.describe(stated, head="one" if self.chance(0.35) else None)
         text = self.say("refer.direct", d=description)
         order = "familiar_one" if description.endswith(" one") else "familiar"
-        if stated and self.chance(0.04):
+        if len(stated) == 1 and not self.is_noun(stated[0]) and self.chance(0.06):
+            text, order = f"the {self.word(stated[0])}", "familiar_one"
+        elif len(stated) == 2 and self.is_noun(stated[1]) and self.chance(0.03):
+            text = self.say("refer.one_of", v=self.word(stated[0]), ds=self.describe(stated[1:], many=True))
+            order = "familiar"
+        elif stated and self.chance(0.04):
             head = "one" if self.chance(0.4) else None
             description = self.describe(stated[1:], head=head)
             text = self.say("refer.with_clause", d=description, p=self.predicate(stated[:1]))
@@ -258,9 +170,9 @@ class Speaker:
 
     def _other(self, without: str | None) -> Reference:
         world = self.world
-        if (world.group & world.present).bit_count() == 2:
-            selection = Selection(scope="ones", order="recent", rank=OTHERS, singular=True)
-            return Reference(self.say("refer.other", d="one"), selection, source=world.turn - 1)
+        if self.several().bit_count() == 2 and self.chance(0.6):
+            selection = Selection(scope="several", order="recent", rank=OTHERS, singular=True)
+            return Reference(self.say("refer.other_one"), selection, source=world.turn - 1)
         stated = self.traits(self.one_of(world.focus & world.present), self.rng.choice((1, 1, 2)), without)
         if not stated:
             raise NotNowError
@@ -268,16 +180,31 @@ class Speaker:
         description = self.describe(stated, head="one" if self.chance(0.3) else None)
         return Reference(self.say("refer.other", d=description), selection, source=world.turn - 1)
 
+    def several(self) -> ObjectSet:
+        """What "they" or "those two" would mean."""
+        return self.world.candidates(Selection(scope="several"), [])
+
+    def _one_of_them(self, without: str | None) -> Reference:
+        """ "The bigger of the two", "the leftmost of them"."""
+        several = self.several()
+        if several.bit_count() < 2:
+            raise NotNowError
+        them = self.say("refer.of_them", n=self.number(several.bit_count()))
+        selection = Selection(scope="several", singular=True)
+        if self.chance(0.5):
+            order = self.rng.choice((*DIRECTIONS, "central"))
+            text = self.say("refer.extreme_of", them=them, **self.place_words(order))
+            return Reference(text, replace(selection, order=order), source=self.world.turn - 1)
+        stated = self.telling_traits(several, without)
+        description = self.describe(stated, head="one").removesuffix(self.rng.choice(("one", "-")))
+        text = self.say("refer.described_of", d=description, them=them)
+        return Reference(text, replace(selection, stated=stated), source=self.world.turn - 1)
+
     def _by_place(self, without: str | None) -> Reference:
         order = self.rng.choice((*DIRECTIONS, *DIRECTIONS, "central"))
         stated = self._optional_traits(self.world.present, without)
         slots = self.place_words(order)
         selection = Selection(stated, order=order, singular=True)
-        if self.world.group.bit_count() > 1 and self.chance(0.2):
-            text = self.say("refer.extreme_of", d="one", **slots)
-            return Reference(
-                text, Selection(scope="group", order=order, singular=True), None, self.world.turn - 1
-            )
         head = "one" if self.chance(0.3) else None
         if head and not stated:
             selection = replace(selection, scope="ones")
@@ -292,6 +219,10 @@ class Speaker:
     def _related(self, without: str | None) -> Reference:
         landmark = self.refer(simple=True)
         where, selection = self.neighbour_of(landmark, LANDMARK)
+        if without and len(self.attributes) > 1 and self.chance(0.15):
+            shared = self.rng.choice([name for name in self.attributes if name != without])
+            names = {"x": landmark.text, "xs": landmark.possessive, "attr": self.attribute_name(shared)}
+            where, selection = self.say("same.which", **names), Selection(link=Link("same", LANDMARK, shared))
         fitting = self.world.candidates(selection, [self.resolve(landmark)])
         stated = self._optional_traits(
             fitting if fitting and self.chance(0.9) else self.world.present, without
@@ -311,6 +242,10 @@ class Speaker:
         if reference.landmark:
             landmark = world.choose(reference.landmark, world.candidates(reference.landmark, []), 0)
         return world.choose(reference.selection, world.candidates(reference.selection, [landmark]), landmark)
+
+    def meant_by(self, reference: Reference) -> int:
+        """An object that fits. If none does, any: people ask about what is not there, too."""
+        return self.one_of(self.resolve(reference) or self.world.present)
 
     # Places
 
@@ -332,7 +267,3 @@ class Speaker:
         direction = self.rng.choice(DIRECTIONS)
         where = f"{self.say('link.just')} {self.where(direction, anchor)}"
         return where, Selection(link=Link(direction, step), order=OPPOSITE[direction])
-
-
-def indefinite(description: str) -> str:
-    return f"{'an' if description[0] in 'aeiou' else 'a'} {description}"

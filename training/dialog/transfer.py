@@ -15,10 +15,10 @@ from models.dialog.network import CamMac
 from models.dialog.options import NUMBERS, OPERATIONS
 from models.dialog.runner import VOCABULARY
 from models.dialog.settings import DECLINES, MAX_OBJECTS, Settings
-from models.dialog.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary
+from models.dialog.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary, split_sentence
 from models.domain import Domain
 from models.errors import SetupError
-from models.text import normalise, split_words
+from models.text import normalise
 from training.export import load_weights
 from training.wording import plural
 
@@ -73,6 +73,7 @@ def _rows(network: CamMac, attributes: Sequence[str], values: Sequence[Value]) -
             *rest("operations", len(OPERATIONS)),
             *attributes,
             *rest("numbers", len(NUMBERS)),
+            *(("compared", name) for name in attributes),
         ],
         "output_sets.decide.4": [
             *rest("kinds", 2),
@@ -128,5 +129,5 @@ class _WordVectors:
         """Synonyms move together, and apart from every other copy."""
         shift = SPREAD * torch.randn_like(self.unknown)
         for form in (str, plural) if plurals else (str,):
-            vector = self.old.get(split_words(form(like))[-1], self.unknown) + shift
-            self.new |= {split_words(form(phrase))[-1]: vector for phrase in phrases}
+            vector = self.old.get(split_sentence(form(like))[-1], self.unknown) + shift
+            self.new |= {split_sentence(form(phrase))[-1]: vector for phrase in phrases}

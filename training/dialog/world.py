@@ -95,8 +95,13 @@ class World:
         return chosen
 
     def _scope(self, scope: str) -> ObjectSet:
+        if scope in ("ones", "several") and (self.group & self.present).bit_count() > 1:
+            return self.group
+        if scope == "several":
+            singled = sorted(members(self.present), key=self.recency.__getitem__)[-2:]
+            return union(1 << slot for slot in singled if self.recency[slot])
         if scope == "ones":
-            return self.group if (self.group & self.present).bit_count() > 1 else self.present
+            return self.present
         return {"focus": self.focus, "group": self.group, "anchor": self.anchor}.get(scope, ~self.touched)
 
     def _linked(self, link: Link, earlier: Sequence[ObjectSet]) -> ObjectSet:
@@ -115,8 +120,8 @@ class World:
                 )
                 return left[0] & right[1] | right[0] & left[1]
             case "same" | "different":
-                same = union(self.having[self.column(slot, link.detail)] for slot in members(anchors))
-                return (same if link.relation == "same" else ~same) & ~anchors if anchors else 0
+                alike = (self.having[self.column(slot, link.detail)] for slot in members(anchors))
+                return union(same if link.relation == "same" else ~same for same in alike) & ~anchors
             case "adjacent":
                 return union(self._adjacent(link.detail, slot) for slot in members(anchors))
         toward = self._toward[link.relation]
@@ -144,12 +149,17 @@ class World:
             case "central":
                 return lambda slot: -self._fullest_side(slot) - math.dist(self._place(slot), (0.5, 0.5))
             case "familiar" | "familiar_one":
-                group = self.group if selection.order == "familiar_one" else 0
-                focus = known & self.focus
-                return lambda slot: (known >> slot & 1) + (focus >> slot & 1) + 3 * (group >> slot & 1)
+                topical = known & union(one for one in (self.focus, self.anchor) if one.bit_count() == 1)
+                kin, group = (self._kin(), self.group) if selection.order == "familiar_one" else (0, 0)
+                return lambda slot: (topical >> slot & 1) + 2 * (kin >> slot & 1) + 4 * (group >> slot & 1)
             case "recent":
                 return lambda slot: 2 * FRESH * (known >> slot & 1) + self.recency[slot]
         return self._toward[str(selection.order)].__getitem__
+
+    def _kin(self) -> ObjectSet:
+        """After "the big cube", "the small one" is a cube if it can be."""
+        nouns = (column for column, (name, _) in enumerate(self.domain.values) if name == self.domain.noun)
+        return union(self.having[column] for column in nouns if self.known[column] & self.anchor)
 
     def _place(self, slot: int) -> tuple[float, float]:
         return self._toward["right"][slot], self._toward["front"][slot]

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from models.domain import Domain
 from models.errors import SetupError
 from models.resolver.history import History
-from models.resolver.vocabulary import split_tokens
 from models.scene import read_scene
+from models.text import split_tokens
 from training.clevr import read_json
 from training.records import Record, mistakes_at, read_records
 from training.resolver.events import Event
