@@ -38,7 +38,7 @@ async def compare(bench: Bench) -> None:
 
 
 def _tenth_turn(model: DialogModel, bench: Bench) -> tuple[float, float]:
-    """The caption and ten questions, from a grid that is ready: by whole steps, and with one run of the stem."""
+    """The caption and ten questions, from a ready grid: by whole steps, and with one run of the stem."""
     torch.set_num_threads(1)
     settings, dialog = PRESETS["paper"], workload.dialogs()[0]
     network = CamMac(settings, model.domain, len(model.vocabulary)).to(bench.device).eval()

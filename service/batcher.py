@@ -36,7 +36,7 @@ class Batcher(Generic[Item, Result]):
                 return (await self._run([item]))[0]
             finally:
                 loop.call_soon(self._after_lone_item)
-        future = loop.create_future()
+        future: asyncio.Future[Result] = loop.create_future()
         self._queue.append((item, future, perf_counter()))
         if not self._busy:
             self._start()
