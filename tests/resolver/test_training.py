@@ -74,6 +74,7 @@ def test_a_domain_alone_becomes_a_scored_bundle(tmp_path):
 def test_new_words_and_the_same_domain_change_nothing_that_was_learned(english):
     model = Model.load(english.bundle)
     copy = model.for_domain(model.domain).with_words(["whisk"])
+    copy.network.eval()  # training forgets words at random
     [example] = read_examples([Record("line 1", LINE)], model.domain)
     with torch.no_grad():
         old, new = (each.logits([example], np.array([[3]])).conditions for each in (model, copy))

@@ -32,11 +32,11 @@ def new_model(domain: Domain, settings: Settings, words: set[str], seed: int) ->
 def train_on_english(domain: Domain, start: Model | None, plan: Plan) -> Model:
     generator = EnglishGenerator(domain)
     words = generator.words()
-    plan = replace(plan, learning_rate=6e-3, muon=True)
+    plan = replace(plan, learning_rate=2e-3 if start else 6e-3, muon=True)
     if start is None:
         model = new_model(domain, GENERATED_ENGLISH, words, plan.seed)
     elif start.domain.values == domain.values:
-        model, plan = start.with_words(words), replace(plan, learning_rate=2e-3)
+        model = start.with_words(words)
         model.domain = domain
     else:
         torch.manual_seed(plan.seed)
