@@ -151,7 +151,7 @@ class CamMac(nn.Module):
         told = (Instructions(*map(Tensor.detach, logits)) if taught else logits).probabilities()
         asked, compared = (torch.stack([told.attribute, told.compared], 1) @ self.attribute_of).split(1, 1)
         objects = ObjectMemory.unpack(state.objects)
-        reading = read_sets(told, compared, layout, objects)
+        reading = read_sets(told, compared, self.attribute_of, layout, objects)
         chosen = reading.chosen
         retrieved = chosen @ layout.values.transpose(1, 2) / chosen.sum(-1, keepdim=True).clamp(min=1)
         memory = state.memory

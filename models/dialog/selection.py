@@ -22,9 +22,12 @@ class Reading(NamedTuple):
     familiar: Tensor  # [B, 2]: how much of the subject and of the result was "them" before this turn
 
 
-def read_sets(told: Instructions, compared: Tensor, layout: Layout, memory: ObjectMemory) -> Reading:
+def read_sets(
+    told: Instructions, compared: Tensor, attribute_of: Tensor, layout: Layout, memory: ObjectMemory
+) -> Reading:
     """`compared` [B, 1, V] marks the values of the attribute that "same" and "different" refer to."""
-    fitting = (_described(told, layout, memory) * (told.scope @ _scopes(layout, memory))).split(1, 1)
+    described = _described(told, attribute_of, layout, memory)
+    fitting = (described * (told.scope @ _scopes(layout, memory))).split(1, 1)
     salience = _salience(told.stated, layout, memory).unbind(1)
     links, orders, ranks = (option.split(1, 1) for option in (told.link, told.order, told.rank))
 
@@ -46,9 +49,10 @@ def read_sets(told: Instructions, compared: Tensor, layout: Layout, memory: Obje
     return Reading(chosen, firm, to_landmark[:, :4], (chosen[:, 1:] * memory.marks[:, 2:3]).sum(-1))
 
 
-def _described(told: Instructions, layout: Layout, memory: ObjectMemory) -> Tensor:
-    """[B, S, N]: has the stated values, and none of the denied ones."""
-    wanted, had = told.stated.sum(-1, keepdim=True), told.stated @ layout.values
+def _described(told: Instructions, attribute_of: Tensor, layout: Layout, memory: ObjectMemory) -> Tensor:
+    """[B, S, N]: has a stated value of each attribute named ("red or blue cubes"), and no denied one."""
+    wanted = (told.stated @ attribute_of.T).clamp(max=1).sum(-1, keepdim=True)
+    had = told.stated @ layout.values
     ever_had = told.stated @ layout.values.maximum(memory.known)
     by_match = torch.stack([had + (1 - wanted), had, ever_had + (1 - wanted)], 2).clamp(0, 1)
     return (told.match.unsqueeze(2) @ by_match).squeeze(2) * (1 - told.denied @ layout.values).relu()

@@ -73,7 +73,8 @@ def test_true_instructions_select_the_true_objects(model, clevr):
     for turn in range(11):
         told = Instructions(*(part[:, turn] for part in (*truth.descriptions.chunk(2, -1), *options)))
         compared = (told.compared @ network.attribute_of).unsqueeze(1)
-        reading = read_sets(told, compared, network.see(batch.scenes[:, turn]), ObjectMemory.unpack(memory))
+        layout = network.see(batch.scenes[:, turn])
+        reading = read_sets(told, compared, network.attribute_of, layout, ObjectMemory.unpack(memory))
         sets = (reading.chosen.round() @ 2.0 ** torch.arange(memory.shape[-1])).long().tolist()
         assert list(map(tuple, sets)) == [dialog[turn].outcome.chosen for dialog in dialogs]
         memory = truth.objects[:, turn]

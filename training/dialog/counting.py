@@ -67,6 +67,41 @@ def count_either(speaker: Speaker) -> Said:
     return Said(text, Meaning(operation, result=Selection((first, second), either=True)))
 
 
+def count_with_alternatives(speaker: Speaker) -> Said:
+    """ "How many red or blue cubes?", "are any cubes red or blue?", "how many large cubes or balls?"."""
+    operation = _count_or_exist(speaker)
+    stated = speaker.some_traits(speaker.world.present, (2, 2, 2, 3))
+    first = speaker.rng.choice(stated)
+    attribute, shared = speaker.domain.values[first][0], [column for column in stated if column != first]
+    second = speaker.world.column(speaker.one_of(speaker.world.present), attribute)
+    if first == second or not shared:
+        raise NotNowError
+    joint = " and " if operation == "count" and speaker.chance(0.25) else " or "
+    one, other = (sorted([column, *shared]) for column in (first, second))
+    if speaker.chance(0.4):
+        options = " or ".join(speaker.predicate([column], True) for column in (first, second))
+        options = f"{speaker.say('link.either')} {options}"
+        text = speaker.say(f"{operation}.that_are", **speaker.indefinites(shared), p=options, ps=options)
+    else:
+        if speaker.chance(0.3):
+            phrases = speaker.describe(one, True), speaker.describe(other, True)
+        elif speaker.is_noun(first):
+            phrases = speaker.describe(one, True), speaker.word(second, True)
+        else:
+            phrases = speaker.word(first), f"{speaker.word(second)} {speaker.describe(shared, True)}"
+        text = speaker.say(f"{operation}.plural", ds=joint.join(phrases))
+    return Said(text, Meaning(operation, result=Selection(tuple(sorted([*stated, second])))))
+
+
+def count_except(speaker: Speaker) -> Said:
+    """ "How many things other than cylinders?"."""
+    operation = _count_or_exist(speaker)
+    denied, *stated = speaker.some_traits(speaker.world.present, (1, 1, 1, 2))[::-1]
+    excepted = speaker.say("link.excepted", ds=speaker.describe([denied], True))
+    text = speaker.say(f"{operation}.besides", x=excepted, **speaker.indefinites(stated))
+    return Said(text, Meaning(operation, result=Selection(tuple(stated), (denied,))))
+
+
 def count_neither(speaker: Speaker) -> Said:
     operation = _count_or_exist(speaker)
     first, second = (speaker.some_traits(speaker.world.present, (1,)) for _ in range(2))

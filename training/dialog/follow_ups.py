@@ -66,6 +66,8 @@ def another_subject(speaker: Speaker, last: Meaning | None) -> Said:
     if speaker.topic:
         raise NotNowError
     rule = "again.that_of" if last and last.operation == "value" and speaker.chance(0.2) else "again.bare"
+    if last and last.operation == "verify" and speaker.chance(0.15):
+        rule = "again.is"
     text = speaker.say(rule, x=subject.text, xs=subject.possessive)
     if last is None and speaker.chance(0.15):
         return Said(text, Meaning("outside"))

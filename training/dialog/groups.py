@@ -8,6 +8,9 @@ from training.dialog.meaning import THE_SUBJECT, Link, Meaning, Operation, Selec
 from training.dialog.questions import Said, about, two_references
 from training.dialog.speaker import Reference, Speaker
 
+ALSO_THINGS = ("shape", "form", "object", "item")
+"""Names of attributes that also mean a thing: "how many shapes?" counts objects."""
+
 
 def they(speaker: Speaker) -> Reference:
     if speaker.several().bit_count() < 2:
@@ -46,7 +49,10 @@ def ask_of_their_values(speaker: Speaker) -> Said:
     rule = f"spread.{operation}"
     if f"{rule}_here" in ENGLISH and speaker.chance(0.6):
         several, rule = Reference("", Selection()), f"{rule}_here"
-    text = speaker.say(rule, x=several.text, attr=speaker.attribute_name(attribute))
+    name = speaker.attribute_name(attribute)
+    text = speaker.say(rule, x=several.text, attr=name)
+    if f"how many {name}s" in text and name in ALSO_THINGS:
+        raise NotNowError
     return about(text, operation, several, attribute=attribute)
 
 

@@ -25,7 +25,9 @@ def domain_words(domain: Domain) -> list[str]:
 
 def generated_words(domain: Domain) -> list[str]:
     """The domain's own words first: they win when a typo could be one of several."""
-    english = ENGLISH.words(without=tuple(f"outside.{rule}" for rule in ("chat", "about", "foreign")))
+    english = ENGLISH.words(
+        without=tuple(f"outside.{rule}" for rule in ("chat", "about", "beyond", "foreign"))
+    )
     english |= {"hows", "arent", "aren", "another", "else", "itself", "looking", "something", "than"}
     rank = {word: index for index, word in enumerate(common_words())}
     by_frequency = sorted(english, key=lambda word: (rank.get(word, len(rank)), word))

@@ -49,7 +49,7 @@ class Link:
 @dataclass(frozen=True, slots=True)
 class Selection:
     stated: tuple[int, ...] = ()
-    """Columns of the values that the objects have."""
+    """Columns of the values that the objects have. Those of one attribute are alternatives."""
     denied: tuple[int, ...] = ()
     either: bool = False
     """One stated value is enough."""

@@ -198,6 +198,9 @@ def verify_likeness(speaker: Speaker) -> Said:
     implied = relation == "same" and other.selection.scope == "focus" and speaker.chance(0.6)
     rule = "verify.same_implied" if implied else f"verify.{relation}"
     text = speaker.say(rule, attr=speaker.attribute_name(attribute), **slots)
+    if relation == "same" and speaker.domain.attributes[attribute].comparatives and speaker.chance(0.2):
+        word = speaker.word(speaker.world.column(speaker.meant_by(other), attribute))
+        text = speaker.say("verify.as", v=word, **slots)
     return about(text, "verify", subject, Selection(link=Link(relation, LANDMARK, attribute)), other=other)
 
 
@@ -212,12 +215,15 @@ def ask_side(speaker: Speaker) -> Said:
 
 
 def ask_outside(speaker: Speaker) -> Said:
-    rule = speaker.rng.choices(("chat", "about", "foreign"), (5, 3, 1))[0]
+    rule = speaker.rng.choices(("chat", "about", "beyond", "foreign"), (5, 3, 1.5, 1))[0]
     slots = dict.fromkeys("wvu", STRANGE) | {name: str(speaker.rng.randrange(30)) for name in "nm"}
     slots["attr"] = speaker.attribute_name(speaker.rng.choice(speaker.attributes))
     slots["ds"] = speaker.describe(speaker.traits(None, 1), many=True)
-    if rule == "about":
+    if rule in ("about", "beyond"):
         subject, other = (speaker.refer(simple=True) for _ in range(2))
+        sides = speaker.rng.sample(DIRECTIONS, 2)
+        slots["twice_placed"] = " and ".join(map(speaker.where, sides, (subject, other)))
+        slots["es"] = speaker.describe(speaker.traits(None, 1), many=True)
         slots |= {"x": subject.text, "xs": subject.possessive, "y": other.text}
         slots["p"] = speaker.predicate(speaker.traits(None, 1))
     return Said(speaker.say(f"outside.{rule}", **slots), Meaning("outside"))

@@ -158,9 +158,12 @@ class Speaker(Describer):
         order = "familiar_one" if description.endswith(" one") else "familiar"
         if len(stated) == 1 and not self.is_noun(stated[0]) and self.chance(0.06):
             text, order = f"the {self.word(stated[0])}", "familiar_one"
-        elif len(stated) == 2 and self.is_noun(stated[1]) and self.chance(0.03):
-            text = self.say("refer.one_of", v=self.word(stated[0]), ds=self.describe(stated[1:], many=True))
-            order = "familiar"
+        elif len(stated) == 2 and self.is_noun(stated[1]) and self.chance(0.08):
+            kind, order = self.describe(stated[1:], many=True), "familiar"
+            text = self.say("refer.one_of", v=self.word(stated[0]), ds=kind)
+            if not self._it_is_taken and self.chance(0.5):
+                self._it_is_taken = True  # a sentence has one topic
+                self.topic, text = self.say("topic.among", ds=kind), f"the {self.word(stated[0])} one"
         elif stated and self.chance(0.04):
             head = "one" if self.chance(0.4) else None
             description = self.describe(stated[1:], head=head)

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, reduce
 from typing import Any
@@ -69,12 +70,12 @@ class World:
     def candidates(self, selection: Selection, earlier: Sequence[ObjectSet]) -> ObjectSet:
         """The objects that fit, given the chosen objects of the selections before this one."""
         objects = self.present if selection.scope == "scene" else self.present & self._scope(selection.scope)
-        if selection.either:
-            objects &= union(self.having[column] for column in selection.stated)
-        else:
-            remembered = selection.match == "remembered"
-            for column in selection.stated:
-                objects &= self.having[column] | (self.known[column] if remembered else 0)
+        remembered = selection.match == "remembered"
+        choices: defaultdict[str, ObjectSet] = defaultdict(int)
+        for column in selection.stated:
+            attribute = "" if selection.either else self.domain.values[column][0]
+            choices[attribute] |= self.having[column] | (self.known[column] if remembered else 0)
+        objects = reduce(operator.and_, choices.values(), objects)
         for column in selection.denied:
             objects &= ~self.having[column]
         if selection.half:
