@@ -11,6 +11,9 @@ import numpy as np
 from benchmarks.load import Exchanges, HttpClient
 from tests.service.processes import Process
 
+PASSES = 5
+"""Rivals take turns, since a machine's speed drifts by more than some of them differ."""
+
 
 @dataclass
 class Load:
@@ -69,13 +72,27 @@ def print_table(title: str, head: Sequence[str], rows: Iterable[Sequence[str]]) 
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def print_rates(title: str, loads: dict[str, Load]) -> None:
+def _median_passes(passes: dict[str, list[Load]]) -> dict[str, Load]:
+    return {name: sorted(each, key=lambda load: load.rate)[len(each) // 2] for name, each in passes.items()}
+
+
+def print_rates(title: str, passes: dict[str, list[Load]]) -> None:
+    loads = _median_passes(passes)
     best = next(iter(loads.values())).rate
-    head = ("Server", "Per second", "The first row is", "p99", "Server's CPU, each", "Generator's core")
+    head = (
+        "Server",
+        "Per second",
+        "Range",
+        "The first row is",
+        "p99",
+        "Server's CPU, each",
+        "Generator's core",
+    )
     rows = (
         (
             name,
             f"{load.rate:,.0f}",
+            " to ".join(f"{end(each.rate for each in passes[name]):,.0f}" for end in (min, max)),
             f"{best / load.rate:.2f}x",
             ms(load.p99),
             ms(load.server_seconds / len(load.latencies)),
@@ -86,9 +103,9 @@ def print_rates(title: str, loads: dict[str, Load]) -> None:
     print_table(title, head, rows)
 
 
-def print_latencies(title: str, loads: dict[str, Load]) -> None:
+def print_latencies(title: str, passes: dict[str, list[Load]]) -> None:
     rows = (
         (name, ms(load.median), ms(load.p99), ms(load.server_seconds / len(load.latencies)))
-        for name, load in loads.items()
+        for name, load in _median_passes(passes).items()
     )
     print_table(title, ("Server", "Median", "p99", "Server's CPU, each"), rows)

@@ -1,6 +1,7 @@
 """Dialog turns over HTTP."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import cycle, islice
 from statistics import median
@@ -9,7 +10,7 @@ import httpx
 
 from benchmarks import workload
 from benchmarks.load import HttpClient, connected, post
-from benchmarks.measure import Load, ms, print_latencies, print_rates, print_table
+from benchmarks.measure import PASSES, Load, ms, print_latencies, print_rates, print_table
 from benchmarks.peers.sessions import Dialogs, Json
 from benchmarks.servers import Bench
 from benchmarks.workload import Dialog
@@ -87,23 +88,23 @@ async def converse(
 
 
 async def against_peers(bench: Bench) -> None:
-    many: dict[str, Load] = {}
-    one: dict[str, Load] = {}
+    many: dict[str, list[Load]] = defaultdict(list)
+    one: dict[str, list[Load]] = defaultdict(list)
 
     async def measure(name: str, server: Process, api: DeixisApi, crowd: bool = True) -> None:
         if crowd:
-            many[name] = await converse(server, api, CLIENTS, bench.seconds)
-        one[name] = await converse(server, api, 1, bench.seconds / 2)
+            many[name].append(await converse(server, api, CLIENTS, bench.seconds / 3))
+        one[name].append(await converse(server, api, 1, bench.seconds / 6))
 
-    with bench.deixis() as server:
-        await measure("Deixis", server, DEIXIS)
-    with bench.deixis("--workers", 2) as server:
-        await measure("Deixis, two workers", server, DEIXIS)
-    for name, (module, api, batches) in PEERS.items():
-        for batch in batches:
-            with bench.peer(module, batch) as peer:
-                wait_until(lambda api=api, peer=peer: _answers(peer, api), f"{name}'s worker")
-                await measure(f"{name}, batching" if batch > 1 else name, peer, api, batch == batches[0])
+    for _ in range(PASSES):
+        for name, workers in (("Deixis", 1), ("Deixis, two workers", 2)):
+            with bench.deixis("--workers", workers) as server:
+                await measure(name, server, DEIXIS)
+        for name, (module, api, batches) in PEERS.items():
+            for batch in batches:
+                with bench.peer(module, batch) as peer:
+                    wait_until(lambda api=api, peer=peer: _answers(peer, api), f"{name}'s worker")
+                    await measure(f"{name}, batching" if batch > 1 else name, peer, api, batch == batches[0])
     print_rates(f"Dialog turns, {CLIENTS} clients", many)
     print_latencies("A dialog turn, one client", one)
 

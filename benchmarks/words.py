@@ -1,11 +1,12 @@
 """Word events over WebSockets."""
 
 import asyncio
+from collections import defaultdict
 from itertools import cycle, islice
 
 from benchmarks import workload
 from benchmarks.load import HttpClient, StreamClient, connected, frame, post
-from benchmarks.measure import Load, print_latencies, print_rates
+from benchmarks.measure import PASSES, Load, print_latencies, print_rates
 from benchmarks.servers import Bench
 from tests.service.processes import Process
 
@@ -37,12 +38,13 @@ async def speak(server: Process, streams: int, seconds: float, pause: float = 0,
 
 
 async def against_peers(bench: Bench) -> None:
-    many, one = {}, {}
-    servers = {"Deixis": bench.deixis(), "FastAPI": bench.peer("on_fastapi"), "Echo": bench.peer("echo")}
-    for name, starting in servers.items():
-        with starting as server:
-            many[name] = await speak(server, STREAMS, bench.seconds, echo=name == "Echo")
-            one[name] = await speak(server, 1, bench.seconds / 2, echo=name == "Echo")
+    many, one = defaultdict(list), defaultdict(list)
+    for _ in range(PASSES):
+        servers = {"Deixis": bench.deixis(), "FastAPI": bench.peer("on_fastapi"), "Echo": bench.peer("echo")}
+        for name, starting in servers.items():
+            with starting as server:
+                many[name].append(await speak(server, STREAMS, bench.seconds / 3, echo=name == "Echo"))
+                one[name].append(await speak(server, 1, bench.seconds / 6, echo=name == "Echo"))
     print_rates(f"Word events, {STREAMS} streams", many)
     print_latencies("A word event, one stream", one)
 
@@ -51,13 +53,13 @@ async def beside_images(bench: Bench) -> None:
     """The words come at a pace, so that a stall counts once for each word that would have met it."""
     loads = {}
     with bench.deixis() as server:
-        loads["No images"] = await speak(server, 1, bench.seconds, PAUSE_SECONDS)
+        loads["No images"] = [await speak(server, 1, bench.seconds, PAUSE_SECONDS)]
         for name, scale, format in (("CLEVR's PNGs", 1, "PNG"), ("10-megapixel JPEGs", 8, "JPEG")):
             request = post("/v1/dialogs", workload.picture(scale, format), f"image/{format.lower()}")
             speaking = asyncio.create_task(speak(server, 1, bench.seconds, PAUSE_SECONDS))
             async with connected(HttpClient, server.port, 2) as clients:
                 counts = await asyncio.gather(*(_upload(client, request, speaking) for client in clients))
-            loads[f"{name}, {sum(counts) / (await speaking).seconds:.0f} a second"] = await speaking
+            loads[f"{name}, {sum(counts) / (await speaking).seconds:.0f} a second"] = [await speaking]
     print_latencies("A word event, while two clients upload images without a pause", loads)
 
 

@@ -1,12 +1,10 @@
 """LitServe."""
 
-import os
-
 import litserve
 
 from benchmarks.peers.sessions import BATCH, PORT, Dialogs, Json
 
-BATCH_SECONDS = float(os.environ.get("W", 0.01))
+BATCH_SECONDS = 0.01  # from 2 to 20 ms, with either of its queues, none was faster
 
 
 class Api(litserve.LitAPI):
@@ -19,5 +17,5 @@ class Api(litserve.LitAPI):
 
 if __name__ == "__main__":
     api = Api(max_batch_size=BATCH, batch_timeout=BATCH_SECONDS if BATCH > 1 else 0)
-    server = litserve.LitServer(api, accelerator="cpu", fast_queue=not os.environ.get("SLOWQ"))
+    server = litserve.LitServer(api, accelerator="cpu")
     server.run(host="127.0.0.1", port=PORT, log_level="warning", generate_client_file=False)

@@ -7,7 +7,7 @@ from PIL import Image, ImageOps
 
 from models.bundle import Bundle
 from models.detector.camera import HEIGHT, WIDTH, Floats, Stage
-from models.detector.image import MAX_PIXELS, open_image
+from models.detector.image import MAX_PIXELS, open_reduced
 from models.detector.placement import Surveyor
 from models.detector.windows import (
     BOX,
@@ -60,7 +60,7 @@ class Detector:
 
     def detect(self, image: bytes, max_pixels: int = MAX_PIXELS) -> list[dict[str, Any]]:
         """The objects in an image file, from left to right, in the wire form."""
-        upright = open_image(image, max_pixels)
+        upright, full_size = open_reduced(image, max_pixels, 2 * HEIGHT)
         candidates = []
         for size in _framings(upright.width / upright.height):
             corner = (np.array([WIDTH, HEIGHT]) - size) // 2
@@ -71,8 +71,8 @@ class Detector:
             objects, doubt = self.read(picture)
             misfit = self.surveyor.misfit(objects.windows, self._heights(objects)) if objects else np.inf
             if misfit < MAX_MISFIT:
-                scale = np.divide(upright.size, size)
-                boxes = ((objects.boxes - np.tile(corner, 2)) * np.tile(scale, 2)).clip(0, upright.size * 2)
+                scale = np.divide(full_size, size)
+                boxes = ((objects.boxes - np.tile(corner, 2)) * np.tile(scale, 2)).clip(0, full_size * 2)
                 candidates.append((doubt + MISFIT * misfit - LOST_OBJECT * len(objects), objects, boxes))
         if not candidates:
             message = f"found nothing recognisable in the image; this model reads {self.stage.description}"

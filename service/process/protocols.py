@@ -1,4 +1,4 @@
-"""uvicorn's connections, with two bounds that they lack and without two system calls that they waste."""
+"""uvicorn's connections, with two bounds that they lack and without three system calls that they waste."""
 
 import asyncio
 from http import HTTPStatus
@@ -11,6 +11,21 @@ from service.errors import Refusal
 from service.web.replies import error_reply
 
 MAX_HEAD_BYTES = 1 << 16
+
+
+class HeadWithBody:
+    """A reply's transport, which sends its head and its body as one packet where uvicorn sends two."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self.close, self.is_closing = transport, transport.close, transport.is_closing
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is None:
+            self._head = data
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
 
 
 class BoundedHttp(HttpToolsProtocol):
@@ -32,8 +47,11 @@ class BoundedHttp(HttpToolsProtocol):
             self.refuse(Refusal("headers_too_large", f"headers may have at most {MAX_HEAD_BYTES} bytes"))
 
     def on_headers_complete(self) -> None:
-        self._head_bytes = None
+        self._head_bytes, earlier = None, self.cycle
         super().on_headers_complete()
+        # Other heads may have no body to wait for: a HEAD's, and "100 Continue".
+        if self.cycle is not earlier and self.scope["method"] == "POST" and not self.expect_100_continue:
+            self.cycle.transport = HeadWithBody(self.transport)  # type: ignore[assignment]
 
     def on_message_complete(self) -> None:
         self.receiving_since, self._head_bytes = None, 0

@@ -57,7 +57,12 @@ def test_objects_are_in_the_wire_form(detector):
 
 @pytest.mark.parametrize(
     ("variant", "scale", "corner"),
-    [("rotated by EXIF", 1, (0, 0)), ("four times the size", 4, (0, 0)), ("padded to a square", 1, (0, 80))],
+    [
+        ("rotated by EXIF", 1, (0, 0)),
+        ("four times the size", 4, (0, 0)),
+        ("large rotated JPEG", 8, (0, 0)),
+        ("padded to a square", 1, (0, 80)),
+    ],
 )
 def test_boxes_are_in_pixels_of_the_upright_image(detector, variant, scale, corner):
     objects = detector.detect(VARIANTS[variant](open_image(SAMPLES[0].read_bytes())))

@@ -43,6 +43,7 @@ VARIANTS: dict[str, Variant] = {
     "rotated by EXIF": _turned,
     "half the size": lambda image: saved(ImageOps.scale(image, 0.5)),
     "four times the size": lambda image: saved(ImageOps.scale(image, 4)),
+    "large rotated JPEG": lambda image: _turned(ImageOps.scale(image, 8)),
     "squashed to a square": lambda image: saved(image.resize((224, 224))),
     "padded to a square": lambda image: saved(ImageOps.pad(image, (480, 480), color="white")),
     "padded to 16:9": lambda image: saved(ImageOps.pad(image, (640, 360))),
