@@ -77,7 +77,8 @@ class ResolverNetwork(nn.Module):
         state_gates, state_candidate = self.state_gates(state).split(sizes, 1)
         reset, update = torch.sigmoid(word_gates + state_gates).split(self.width, 1)
         candidate = torch.tanh(word_candidate + reset * state_candidate)
-        return state + confidence * update * (candidate - state)
+        after: Tensor = state + confidence * update * (candidate - state)
+        return after
 
     def read(self, words: Tensor, confidences: Tensor, counts: list[int]) -> Tensor:
         """The states before and after each step, packed like the words: `counts[t]` of them in step t.

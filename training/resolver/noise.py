@@ -26,7 +26,7 @@ def chatter(rng: Random, sentence: str, by_frequency: Sequence[str]) -> str:
 
 def stumble(rng: Random, words: Sequence[str], fillers: Sequence[str], rate: float) -> list[str]:
     """`words` with fillers, repeats and words broken off, each at about `rate`."""
-    spoken = []
+    spoken: list[str] = []
     for at, word in enumerate(words):
         if rng.random() < 2 * rate:
             repeat = words[at : at + rng.choice((1, 1, 2))]
