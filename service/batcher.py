@@ -15,15 +15,21 @@ class Batcher(Generic[Item, Result]):
     """Runs together whatever was submitted in one turn of the event loop, or while the last batch ran.
 
     While items come one at a time, each runs at once in its caller, which saves two turns of the loop.
+    Up to `lanes` batches are under way at once, but only a full one starts beside another.
     """
 
     def __init__(
-        self, name: str, run: Callable[[list[Item]], Awaitable[Sequence[Result]]], max_size: int
+        self,
+        name: str,
+        run: Callable[[list[Item]], Awaitable[Sequence[Result]]],
+        max_size: int,
+        lanes: int = 1,
     ) -> None:
         self._run = run
-        self._max_size = max_size
+        self._max_size, self._lanes = max_size, lanes
         self._queue: list[tuple[Item, asyncio.Future[Result], float]] = []
-        self._busy = False
+        self._busy = 0  # lanes in use
+        self._runners: set[asyncio.Task[None]] = set()
         self._last_size = 0
         self._sizes = metrics.BATCH_SIZE.labels(name)
         self._waits = metrics.QUEUE_WAIT_SECONDS.labels(name)
@@ -31,33 +37,37 @@ class Batcher(Generic[Item, Result]):
     async def submit(self, item: Item) -> Result:
         loop = asyncio.get_running_loop()
         if not self._busy and self._last_size == 1:
-            self._busy = True  # until the next turn, so that the rest of a sudden crowd forms a batch
+            self._busy = 1  # until the next turn, so that the rest of a sudden crowd forms a batch
             try:
                 return (await self._run([item]))[0]
             finally:
                 loop.call_soon(self._after_lone_item)
         future: asyncio.Future[Result] = loop.create_future()
         self._queue.append((item, future, perf_counter()))
-        if not self._busy:
-            self._start()
+        self._start_if_due()
         return await future
 
     def _after_lone_item(self) -> None:
         self._observe(1, 0)
-        self._busy = False
-        if self._queue:
-            self._start()
+        self._busy -= 1
+        self._start_if_due()
 
-    def _start(self) -> None:
-        self._busy, self._runner = True, asyncio.create_task(self._empty_queue())
+    def _is_due(self, other_lanes: int) -> bool:
+        return other_lanes < self._lanes and len(self._queue) >= (self._max_size if other_lanes else 1)
+
+    def _start_if_due(self) -> None:
+        if self._is_due(self._busy):
+            self._busy += 1
+            self._runners.add(runner := asyncio.create_task(self._empty_queue()))
+            runner.add_done_callback(self._runners.discard)
 
     async def _empty_queue(self) -> None:
-        while self._queue:
+        while self._is_due(self._busy - 1):
             batch, self._queue = self._queue[: self._max_size], self._queue[self._max_size :]
             await self._run_batch(batch)
             if self._queue:
                 await asyncio.sleep(0)  # let this batch's replies out before the next one runs
-        self._busy = False
+        self._busy -= 1
 
     async def _run_batch(self, batch: list[tuple[Item, asyncio.Future[Result], float]]) -> None:
         self._observe(len(batch), perf_counter() - batch[0][2])

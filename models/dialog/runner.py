@@ -78,7 +78,7 @@ class DialogModel:
             )
         self.max_objects, self.max_words = manifest.limits["objects"], manifest.limits["words"]
         self.vocabulary = Vocabulary.load(bundle.read(VOCABULARY))
-        self._graph = Graph(bundle.read(GRAPH), device, many_shapes=True)
+        self.graph = Graph(bundle.read(GRAPH), device, many_shapes=True)
         self._eyes = open_eyes(bundle, self.settings, device)
         self.reads_images = self._eyes is not None
         self._answers = self.settings.answers(self.domain)[: -len(DECLINES)]
@@ -86,7 +86,7 @@ class DialogModel:
         self._declines = [
             Decline(code, text.format(attributes=attributes)) for code, text in DECLINES.items()
         ]
-        shapes = {entry.name: entry.shape for entry in self._graph.session.get_inputs()}
+        shapes = {entry.name: entry.shape for entry in self.graph.session.get_inputs()}
         self._history, self._memory = (
             np.zeros(shapes[name][1:], np.float32) for name in ("history", "memory")
         )
@@ -148,6 +148,11 @@ class DialogModel:
     def _run(
         self, states: Sequence[DialogState], utterances: Sequence[Utterance]
     ) -> list[tuple[DialogState, Answer]]:
+        return self.finish(states, utterances, self.graph(self.prepare(states, utterances)))
+
+    @staticmethod
+    def prepare(states: Sequence[DialogState], utterances: Sequence[Utterance]) -> dict[str, np.ndarray]:
+        """The graph's inputs. A step is `prepare`, `graph`, `finish`; only the graph frees the GIL."""
         inputs = (
             pad_words([utterance.tokens for utterance in utterances]),
             pad_objects([state.encoded for state in states]),
@@ -155,9 +160,12 @@ class DialogModel:
             np.array([state.memory for state in states]),
             pad_objects([state.objects for state in states]),
         )
-        history, memory, objects, probabilities, chosen, attention = self._graph(
-            dict(zip(INPUTS, inputs, strict=True))
-        )
+        return dict(zip(INPUTS, inputs, strict=True))
+
+    def finish(
+        self, states: Sequence[DialogState], utterances: Sequence[Utterance], outputs: Sequence[Floats]
+    ) -> list[tuple[DialogState, Answer]]:
+        history, memory, objects, probabilities, chosen, attention = outputs
         answers, declines = probabilities[:, : -len(DECLINES)], probabilities[:, -len(DECLINES) :].tolist()
         ranking = (-answers).argsort(1)[:, : 1 + ALTERNATIVES]
         confidences = np.take_along_axis(answers, ranking, 1).astype(float).round(4).tolist()
