@@ -95,9 +95,13 @@ def test_large_uploads_are_counted_and_small_ones_pass(tight):
     def post_large():
         return tight.http.post("/v1/dialogs", files={"image": b"x" * 5000})
 
-    with open_socket(tight, POST % 100_000 + b" " * 5000):
-        wait_until(lambda: post_large().status_code == 429)
-        create(tight.http)
+    def refused_beside_another():
+        """Either upload may get the one slot first, so this can take several tries."""
+        with open_socket(tight, POST % 100_000 + b" " * 5000):
+            create(tight.http)
+            return post_large().status_code == 429 and create(tight.http)
+
+    wait_until(refused_beside_another)
     wait_until(lambda: post_large().status_code == 422)
 
 
