@@ -125,7 +125,7 @@ def test_answers_match_an_independent_reading(sample):
             expected = conclude(meaning, subject, result)
         assert turn.outcome.answer == expected, turn.text
         checked[meaning.operation] += 1
-    assert len(checked) == 14 and checked.total() > 1000
+    assert min(checked.values()) > 3 and len(checked) == 14 and checked.total() > 1000
 
 
 def test_it_is_the_object_whose_value_was_just_given(sample):
