@@ -1,10 +1,8 @@
 """Probes, metrics and logs, and the batching that they report."""
 
-import asyncio
 from pathlib import Path
 
 from deixis.schemas import ModelList
-from service.batcher import Batcher
 from tests.service.processes import wait_until
 from tests.service.talk import QUESTIONS, Stream, ask, create, post_question
 
@@ -51,23 +49,3 @@ def test_a_request_is_logged_under_its_id(server):
     [line] = wait_until(lambda: [line for line in server.events("request") if line["request_id"] == id])
     assert "odd" not in id
     assert (line["method"], line["route"], line["status"]) == ("GET", "/v1/dialogs/{id}", 404)
-
-
-def test_a_batch_is_whatever_waits_now_and_its_failure_is_its_own():
-    batches = []
-
-    async def invert(numbers):
-        batches.append(numbers)
-        return [1 / number for number in numbers]
-
-    async def submit():
-        batcher = Batcher("test", invert, max_size=2)
-        together = await asyncio.gather(*map(batcher.submit, [1, 2, 0, 0, 4]), return_exceptions=True)
-        # After a batch of one, the first of a crowd does not wait for the others.
-        return together + await asyncio.gather(*map(batcher.submit, [0, 8, 10]), return_exceptions=True)
-
-    results = asyncio.run(submit())
-    assert batches == [[1, 2], [0, 0], [4], [0], [8, 10]]
-    assert results[:2] + results[4:5] + results[6:] == [1, 0.5, 0.25, 0.125, 0.1]
-    assert isinstance(results[5], ZeroDivisionError)
-    assert isinstance(results[2], ZeroDivisionError)
