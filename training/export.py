@@ -30,8 +30,6 @@ def export_graph(
     """
     inputs = tuple(example.values())
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    # The exporter swaps in an LSTM of any length, but an earlier export leaves the fixed one in this cache.
-    torch.ops.aten.lstm.input._dispatch_cache.clear()
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(
             module.eval(),

@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from models.dialog.lstm import read_both_ways
 from models.dialog.settings import Settings
 from models.dialog.vocabulary import PADDING
 
@@ -31,18 +32,9 @@ class InputUnit(nn.Module):
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """[B, L] -> words in context [B, L, D], the whole question [B, D]."""
-        last = (tokens != PADDING).sum(1, keepdim=True) - 1  # [B, 1]
-        # Reverses each row's own words. Beyond them, any index will do.
-        mirror = (last - torch.arange(tokens.shape[1], device=tokens.device)).abs()
-        embedded = self.embedding(tokens)
-        forwards, _ = self.forwards(embedded)
-        backwards, _ = self.backwards(self.embedding(tokens.gather(1, mirror)))
-        ends = _pick(torch.cat([forwards, backwards], -1), last).squeeze(1)
-        return self.word(torch.cat([embedded, forwards, _pick(backwards, mirror)], -1)), self.question(ends)
-
-
-def _pick(rows: Tensor, indices: Tensor) -> Tensor:
-    return rows.gather(1, indices.unsqueeze(-1).expand(-1, -1, rows.shape[-1]))
+        embedded, lengths = self.embedding(tokens), (tokens != PADDING).sum(1)
+        in_context, ends = read_both_ways(self.forwards, self.backwards, embedded, lengths)
+        return self.word(torch.cat([embedded, in_context], -1)), self.question(ends)
 
 
 class ControlUnit(nn.Module):
