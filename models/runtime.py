@@ -22,17 +22,24 @@ PROVIDERS: dict[Device, list[Any]] = {
     "cuda": [(CUDA, {"use_tf32": 0}), "CPUExecutionProvider"],
 }
 
+# One arena for all graphs. With one each, a process would hold the sum of their largest runs.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    None,
+)
+
 
 class Graph:
     """Thread-safe, and releases the GIL while it runs."""
 
-    def __init__(self, model: bytes, device: Device = "cpu", many_shapes: bool = False) -> None:
+    def __init__(self, model: bytes, device: Device = "cpu") -> None:
         options = onnxruntime.SessionOptions()
         # The graphs are too small to gain from a pool, which would ignore CPU quotas and spin when idle.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        # A memory plan saves a tenth of a small run, but one is kept for ever for each shape of the inputs.
-        options.enable_mem_pattern = not many_shapes
         options.log_severity_level = 3
+        options.add_session_config_entry("session.use_env_allocators", "1")
         if device == "cuda":
             _prepare_cuda()
         self.session = onnxruntime.InferenceSession(model, options, PROVIDERS[device], enable_fallback=False)

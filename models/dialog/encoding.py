@@ -29,7 +29,5 @@ def pad_objects(arrays: Sequence[Floats]) -> Floats:
 
 
 def pad_words(sentences: Sequence[Sequence[int]]) -> NDArray[np.int64]:
-    batch = np.full((len(sentences), max(map(len, sentences))), PADDING, np.int64)
-    for row, sentence in zip(batch, sentences, strict=True):
-        row[: len(sentence)] = sentence
-    return batch
+    longest = max(map(len, sentences))
+    return np.array([[*words, *[PADDING] * (longest - len(words))] for words in sentences], np.int64)

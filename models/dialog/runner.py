@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +79,7 @@ class DialogModel:
             )
         self.max_objects, self.max_words = manifest.limits["objects"], manifest.limits["words"]
         self.vocabulary = Vocabulary.load(bundle.read(VOCABULARY))
-        self.graph = Graph(bundle.read(GRAPH), device, many_shapes=True)
+        self.graph = Graph(bundle.read(GRAPH), device)
         self._eyes = open_eyes(bundle, self.settings, device)
         self.reads_images = self._eyes is not None
         self._answers = self.settings.answers(self.domain)[: -len(DECLINES)]
@@ -166,20 +167,17 @@ class DialogModel:
         self, states: Sequence[DialogState], utterances: Sequence[Utterance], outputs: Sequence[Floats]
     ) -> list[tuple[DialogState, Answer]]:
         history, memory, objects, probabilities, chosen, attention = outputs
-        answers, declines = probabilities[:, : -len(DECLINES)], probabilities[:, -len(DECLINES) :].tolist()
-        ranking = (-answers).argsort(1)[:, : 1 + ALTERNATIVES]
-        confidences = np.take_along_axis(answers, ranking, 1).astype(float).round(4).tolist()
         # Rows become lists in one call each, which costs far less than indexing them dialog by dialog.
-        best, evidence = ranking.tolist(), (chosen[:, -2:] > 0.5).tolist()
+        chances, evidence = probabilities.tolist(), (chosen[:, -2:] > 0.5).tolist()
         weights = attention[:, :-1].astype(float).round(4).tolist()
 
         results = []
         for row, (state, utterance) in enumerate(zip(states, utterances, strict=True)):
-            first, *others = zip(map(self._answers.__getitem__, best[row]), confidences[row], strict=True)
-            doubt = declines[row]
+            first, *others = self._likeliest(chances[row][: -len(DECLINES)])
+            doubt = chances[row][-len(DECLINES) :]
             answer = Answer(
                 *first,
-                [other for other in others if other[1] >= UNLIKELY],
+                others,
                 self._evidence(state, first[0], *evidence[row]),
                 self._by_turn(state, weights[row]),
                 utterance.unknown_words,
@@ -202,6 +200,15 @@ class DialogModel:
         if self.settings.grid_channels:
             scene = replace(scene, grid=np.zeros((GRID_SIDE**2, self.settings.grid_channels), np.float32))
         self.step([self.start(scene)], [self.read("what is it")])
+
+    def _likeliest(self, chances: list[float]) -> list[tuple[str, float]]:
+        """The best answer, then its alternatives."""
+        best = max(chances)
+        if sum(chances) - best < UNLIKELY:  # as in most turns, which so save the sort
+            return [(self._answers[chances.index(best)], round(best, 4))]
+        first, *others = sorted(zip(self._answers, chances, strict=True), key=itemgetter(1), reverse=True)
+        likely = [other for other in others[:ALTERNATIVES] if other[1] >= UNLIKELY]
+        return [(answer, round(chance, 4)) for answer, chance in (first, *likely)]
 
     def _evidence(
         self, state: DialogState, answer: str, subject: list[bool], result: list[bool]

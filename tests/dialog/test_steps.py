@@ -1,8 +1,11 @@
 """The exported step is the network that was trained."""
 
+from itertools import product
 from random import Random
 
 import numpy as np
+import onnx
+import psutil
 import pytest
 import torch
 import torch.nn.functional as F
@@ -10,7 +13,7 @@ import torch.nn.functional as F
 from models.dialog.cues import ObjectMemory
 from models.dialog.interpreter import Instructions
 from models.dialog.network import CamMac
-from models.dialog.runner import DialogModel
+from models.dialog.runner import GRAPH, DialogModel
 from models.dialog.selection import read_sets
 from models.dialog.settings import DECLINES
 from models.scene import encode_objects
@@ -102,3 +105,41 @@ def test_a_result_does_not_depend_on_the_rest_of_the_batch(pair, clevr):
             for part in ("history", "memory", "objects"):
                 np.testing.assert_allclose(getattr(after, part), getattr(alone, part), atol=1e-4)
         states = [after for after, _ in together]
+
+
+def test_the_graph_takes_no_size_from_its_example(pair):
+    """ONNX Runtime's optimiser trusts declared shapes, and the example has seven tokens."""
+    graph = onnx.load_from_string(pair[1].bundle.read(GRAPH)).graph
+    declared = {value.name: value.type.tensor_type.shape.dim for value in graph.value_info}
+    [lstm] = [node for node in graph.node if node.op_type == "LSTM"]
+    assert declared[lstm.output[0]][0].dim_param == "words"
+    assert [name for name, axes in declared.items() if 7 in [axis.dim_value for axis in axes]] == []
+
+
+def test_new_shapes_take_no_more_memory(model, clevr):
+    """ONNX Runtime keeps its memory plans for ever. One for each shape would be some 40 MB here."""
+    states = [model.start(encode_objects(random_objects(Random(n), clevr, n), clevr)) for n in range(1, 33)]
+    utterances = [model.read("big " * n) for n in range(1, 65)]
+    model.step(states[-1:], utterances[-1:])
+    before = psutil.Process().memory_info().rss
+    for state, utterance in product(states, utterances):
+        model.step([state], [utterance])
+    assert psutil.Process().memory_info().rss - before < 15 << 20
+
+
+def test_alternatives_are_the_next_likeliest_answers(model, clevr):
+    rng, answers, counts = Random(4), model.settings.answers(clevr)[: -len(DECLINES)], set()
+    colours = list(clevr.attributes["color"].values)
+    for _ in range(200):
+        [thing] = random_objects(rng, clevr, 1)
+        weights = {colour: rng.random() ** 4 for colour in rng.sample(colours, rng.randint(1, 6))}
+        thing["color"] = {colour: weight / sum(weights.values()) for colour, weight in weights.items()}
+        turn = [model.start(encode_objects([thing], clevr))], [model.read("what color is the object")]
+        chances = model.graph(model.prepare(*turn))[3][0, : len(answers)]
+        first, *others = np.argsort(-chances)[:4]
+        [(_, answer)] = model.step(*turn)
+        assert (answer.answer, answer.confidence) == (answers[first], round(float(chances[first]), 4))
+        likely = [(answers[at], round(float(chances[at]), 4)) for at in others if chances[at] >= 0.001]
+        assert answer.alternatives == likely
+        counts.add(len(likely))
+    assert counts == {0, 1, 2, 3}
