@@ -80,12 +80,12 @@ class ResolverNetwork(nn.Module):
         after: Tensor = state + confidence * update * (candidate - state)
         return after
 
-    def read(self, words: Tensor, confidences: Tensor, counts: list[int]) -> Tensor:
+    def read(self, words: Tensor, confidences: Tensor, utterances: int, counts: list[int]) -> Tensor:
         """The states before and after each step, packed like the words: `counts[t]` of them in step t.
 
-        Utterances come longest first, and drop out as they end.
+        Utterances come longest first, and drop out as they end, which may be before the first step.
         """
-        states = [words.new_zeros(counts[0], self.width)]
+        states = [words.new_zeros(utterances, self.width)]
         for heard, confidence in zip(self.hear(words).split(counts), confidences.split(counts), strict=True):
             states.append(self.advance(states[-1][: len(heard)], heard, confidence))
         return torch.cat(states)

@@ -51,6 +51,19 @@ def test_chained_onnx_steps_equal_torch_over_whole_utterances(trio):
             assert scores.no_match == pytest.approx(no_match[at, row].item(), abs=2e-3)
 
 
+@pytest.mark.parametrize("silent", [1, 3])
+def test_descriptions_without_words_do_not_disturb_their_batch(trio, silent):
+    """The German generator makes one now and then."""
+    model, _, examples = trio
+    batch = [examples[0], *examples[:4], *[replace(examples[0], words=[], confidences=[])] * silent]
+    lengths = np.array([[len(example.words) for example in batch]])
+    with torch.no_grad():
+        together = model.logits(batch, lengths).no_match.flatten()
+        spoken = model.logits(batch[:-silent], lengths[:, :-silent]).no_match.flatten()
+        before_a_word = model.logits(batch[:1], np.zeros((1, 1), int)).no_match.flatten()
+    np.testing.assert_allclose(together, torch.cat([spoken, *[before_a_word] * silent]), atol=1e-3)
+
+
 def test_a_result_does_not_depend_on_the_rest_of_the_batch(trio):
     _, served, examples = trio
     rng, sizes = Random(1), (0, 1, 3, 15, 16, 17, 40, 64)

@@ -94,7 +94,7 @@ class Model:
         spoken = indices >= 0
         counts = spoken.sum(1).tolist()
         words = F.embedding(self._tensor(indices[spoken]), self.network.embed(pieces))
-        states = self.network.read(words, self._tensor(confidences[spoken, None]), counts)
+        states = self.network.read(words, self._tensor(confidences[spoken, None]), len(examples), counts)
         rows = np.cumsum([0, len(examples), *counts])[lengths] + np.arange(len(examples))
         scenes = {id(example.scene): example.scene for example in examples}
         layout = lay_out(list(scenes.values()), self.domain)
