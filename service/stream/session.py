@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from itertools import filterfalse
-from typing import Any
+from typing import Any, NamedTuple
 
 from deixis import schemas
 from deixis.schemas import Commit, End, Event, Hypothesis, Insert, Revoke, SceneChange, Start
@@ -21,11 +21,19 @@ Reply = dict[str, Any]
 """A `deixis.schemas.Scores` without its `seq`."""
 
 
+class Reading(NamedTuple):
+    """What is saved after each word."""
+
+    state: State
+    all_known: bool = True
+    """It mostly is, which spares each reply a search of the whole utterance."""
+
+
 @dataclass(slots=True)
 class Session:
     context: Context
     resolver: ResolverEngine
-    history: History[State]
+    history: History[Reading]
     utterance: int
     scene: Scene
     encoded: EncodedScene
@@ -69,7 +77,7 @@ class Session:
         if self.scene is not scene_before:
             reply["model"], reply["objects"] = self.resolver.model.name, self.scene.objects
         if end:
-            self.history = History(self.resolver.model.initial_state, self.history.max_words)
+            self.history = no_words(self.resolver, self.context)
             self.utterance += 1
         return reply
 
@@ -84,13 +92,15 @@ class Session:
         return dialog, scores | answer
 
     async def _score(self) -> Reply:
-        history, scores = self.history, None
+        history, knows, scores = self.history, self.resolver.model.knows, None
+        state, all_known = history.state
         while word := history.next_word:
-            state, scores = await self.resolver.step(history.state, word.text, word.confidence, self.encoded)
-            history.advance(state)
+            state, scores = await self.resolver.step(state, word.text, word.confidence, self.encoded)
+            all_known = all_known and knows(word.text)
+            history.advance(Reading(state, all_known))
         if scores is None:
-            _, scores = await self.resolver.step(history.state, "", 0, self.encoded)
-        unknown = filterfalse(self.resolver.model.knows, [word.text for word in history.words])
+            _, scores = await self.resolver.step(state, "", 0, self.encoded)
+        unknown = () if all_known else filterfalse(knows, [word.text for word in history.words])
         return {
             "utterance": self.utterance,
             "scores": scores.scores,
@@ -101,6 +111,10 @@ class Session:
 
     def _look_at(self, scene: Scene) -> None:
         self.scene, self.encoded = scene, self.resolver.model.encode_scene(scene)
+
+
+def no_words(resolver: ResolverEngine, context: Context) -> History[Reading]:
+    return History(Reading(resolver.model.initial_state), context.settings.max_words)
 
 
 def reread(scene: Scene, resolver: ResolverEngine) -> Scene:

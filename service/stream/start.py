@@ -3,13 +3,12 @@
 from deixis import schemas
 from deixis.schemas import Start
 from models.errors import InputError
-from models.resolver.history import History
 from service.context import Context
 from service.dialogs.dialog import Dialog
 from service.engines import ResolverEngine
 from service.errors import Refusal
 from service.inputs import scene_for
-from service.stream.session import Session, reread
+from service.stream.session import Session, no_words, reread
 
 
 async def start_session(context: Context, event: Start, utterance: int) -> Session:
@@ -22,7 +21,7 @@ async def start_session(context: Context, event: Start, utterance: int) -> Sessi
         assert event.scene
         resolver = resolver or _only_reader(context, event.scene)
         scene = scene_for(resolver.model, event.scene, context.settings)
-    history = History(resolver.model.initial_state, context.settings.max_words)
+    history = no_words(resolver, context)
     utterance = utterance if event.utterance is None else event.utterance
     return Session(
         context, resolver, history, utterance, scene, resolver.model.encode_scene(scene), event.dialog

@@ -83,6 +83,19 @@ def test_a_new_scene_keeps_the_words(server, stream):
     assert_same_scores(stream.play("-2"), fresh_scores(server, "red", moved))
 
 
+def test_unknown_words_are_those_that_stand_now(stream):
+    script = {
+        "+1:qzxv +2:red": ["qzxv"],
+        "+3:vxzq +4:qzxv +5:cube": ["qzxv", "vxzq"],
+        "-1": ["vxzq", "qzxv"],
+        "-3 -4": [],
+        "+6:zzqx": ["zzqx"],
+        ".": ["zzqx"],
+        "+1:red": [],
+    }
+    assert {edits: stream.play(edits)["unknown_words"] for edits in script} == script
+
+
 def test_end_finishes_the_utterance_and_start_may_set_its_number(server, stream):
     ended = stream.play("+1:red +2:qzxv .")
     assert (ended["final"], ended["utterance"], ended["unknown_words"]) == (True, 0, ["qzxv"])
