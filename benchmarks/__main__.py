@@ -17,6 +17,7 @@ from tests.service.processes import ROOT
 
 PARTS = {
     "turns": "turns.against_peers",
+    "crowds": "turns.by_crowd",
     "words": "words.against_peers",
     "images": "words.beside_images",
     "paper": "paper.compare",

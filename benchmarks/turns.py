@@ -3,10 +3,12 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import cycle, islice
 from statistics import median
 
 import httpx
+import numpy as np
 
 from benchmarks import workload
 from benchmarks.load import HttpClient, connected, post
@@ -17,6 +19,7 @@ from benchmarks.workload import Dialog
 from tests.service.processes import Process, Redis, wait_until
 
 CLIENTS = 64
+CROWDS = (2, 8, 24, 200)
 MIN_DIALOGS_PER_ROUND = 16
 
 
@@ -103,10 +106,31 @@ async def against_peers(bench: Bench) -> None:
         for name, (module, api, batches) in PEERS.items():
             for batch in batches:
                 with bench.peer(module, batch) as peer:
-                    wait_until(lambda api=api, peer=peer: _answers(peer, api), f"{name}'s worker")
+                    wait_until(partial(_answers, peer, api), f"{name}'s worker")
                     await measure(f"{name}, batching" if batch > 1 else name, peer, api, batch == batches[0])
     print_rates(f"Dialog turns, {CLIENTS} clients", many)
     print_latencies("A dialog turn, one client", one)
+
+
+async def by_crowd(bench: Bench) -> None:
+    """Against the two peers that come closest."""
+    rates: dict[str, list[list[float]]] = defaultdict(list)
+    for _ in range(PASSES):
+        servers = {
+            "Deixis": (bench.deixis(), DEIXIS),
+            "mosec, batching": (bench.peer("on_mosec", CLIENTS), PeerApi()),
+            "mosec": (bench.peer("on_mosec"), PeerApi()),
+            "FastAPI": (bench.peer("on_fastapi"), PeerApi()),
+        }
+        for name, (starting, api) in servers.items():
+            with starting as server:
+                if isinstance(api, PeerApi):
+                    wait_until(partial(_answers, server, api), f"{name}'s worker")
+                rates[name].append(
+                    [(await converse(server, api, n, bench.seconds / 12)).rate for n in CROWDS]
+                )
+    rows = ((name, *(f"{rate:,.0f}" for rate in np.median(each, 0))) for name, each in rates.items())
+    print_table("Dialog turns per second", ("Server", *(f"{n} clients" for n in CROWDS)), rows)
 
 
 def _answers(peer: Process, api: PeerApi) -> bool:

@@ -15,7 +15,7 @@ class Batcher(Generic[Item, Result]):
     """Runs together whatever was submitted in one turn of the event loop, or while the last batch ran.
 
     While items come one at a time, each runs at once in its caller, which saves two turns of the loop.
-    Up to `lanes` batches are under way at once, but only a full one starts beside another.
+    With several `lanes`, a crowd is divided among them, and only a full batch starts beside another.
     """
 
     def __init__(
@@ -29,6 +29,7 @@ class Batcher(Generic[Item, Result]):
         self._max_size, self._lanes = max_size, lanes
         self._queue: list[tuple[Item, asyncio.Future[Result], float]] = []
         self._busy = 0  # lanes in use
+        self._running = 0  # items in them
         self._runners: set[asyncio.Task[None]] = set()
         self._last_size = 0
         self._sizes = metrics.BATCH_SIZE.labels(name)
@@ -52,8 +53,13 @@ class Batcher(Generic[Item, Result]):
         self._busy -= 1
         self._start_if_due()
 
+    def _share(self) -> int:
+        """The size of a full batch. Clients wait for their replies, so a small crowd never fills max_size."""
+        crowd = len(self._queue) + self._running
+        return min(max(crowd // self._lanes, 1), self._max_size)
+
     def _is_due(self, other_lanes: int) -> bool:
-        return other_lanes < self._lanes and len(self._queue) >= (self._max_size if other_lanes else 1)
+        return other_lanes < self._lanes and len(self._queue) >= (self._share() if other_lanes else 1)
 
     def _start_if_due(self) -> None:
         if self._is_due(self._busy):
@@ -63,8 +69,11 @@ class Batcher(Generic[Item, Result]):
 
     async def _empty_queue(self) -> None:
         while self._is_due(self._busy - 1):
-            batch, self._queue = self._queue[: self._max_size], self._queue[self._max_size :]
+            size = self._share()
+            batch, self._queue = self._queue[:size], self._queue[size:]
+            self._running += len(batch)
             await self._run_batch(batch)
+            self._running -= len(batch)
             if self._queue:
                 await asyncio.sleep(0)  # let this batch's replies out before the next one runs
         self._busy -= 1

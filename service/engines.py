@@ -1,36 +1,41 @@
 """A model, with the queue that batches its steps across sessions."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from models.dialog.runner import GROUP_SIZE, Answer, DialogModel, DialogState, Utterance
 from models.resolver.runner import EncodedScene, Resolver, Scores, State
+from models.scene import Scene
 from service.batcher import Batcher
-
-THREAD_FROM = 8  # turns in a batch that is worth the hop to a thread
 
 
 class DialogEngine:
-    """A large batch's graph runs in a thread, while the loop finishes the last and prepares the next."""
+    """One batch's graph runs in a thread, while the loop finishes the last and prepares the next."""
 
     def __init__(self, model: DialogModel) -> None:
         self.model = model
         self._thread = ThreadPoolExecutor(1, model.name)
-        # One turn on a grid of features already takes milliseconds.
-        self._thread_from = 1 if model.settings.grid_channels else THREAD_FROM
         self._steps = Batcher(model.name, self._run, GROUP_SIZE, lanes=2)
+        self._last_alone: Scene | None = None  # tells the dialog of the last batch, if it had just one
 
     def step(self, state: DialogState, utterance: Utterance) -> Awaitable[tuple[DialogState, Answer]]:
         return self._steps.submit((state, utterance))
 
     async def _run(self, rows: list[tuple[DialogState, Utterance]]) -> list[tuple[DialogState, Answer]]:
         model, (states, utterances) = self.model, zip(*rows, strict=True)
-        if len(rows) < self._thread_from:
+        if self._stays_on_the_loop(states):
             return model.step(states, utterances)
         inputs = model.prepare(states, utterances)
         outputs = await asyncio.get_running_loop().run_in_executor(self._thread, model.graph, inputs)
         return model.finish(states, utterances, outputs)
+
+    def _stays_on_the_loop(self, states: Sequence[DialogState]) -> bool:
+        """A dialog that has the model to itself gains nothing by the hop to a thread."""
+        earlier, scene = self._last_alone, states[0].scene
+        self._last_alone = scene if len(states) == 1 else None
+        # One turn on a grid of features already takes milliseconds.
+        return len(states) == 1 and scene is earlier and scene.grid is None
 
 
 class ResolverEngine:

@@ -38,9 +38,33 @@ def test_any_arrivals(seed, lanes):
 
     asyncio.run(crowd())
     assert all(others < lanes and size <= MAX_SIZE for others, size in starts)
-    assert {size for others, size in starts if others} <= {MAX_SIZE}
     if seed >= 15:
         assert max(others for others, _ in starts) == lanes - 1
+
+
+@pytest.mark.parametrize(("clients", "size"), [(2, 1), (6, 3), (24, 12), (64, 32), (200, 32)])
+def test_a_crowd_of_any_size_keeps_both_lanes_busy(clients, size):
+    starts, under_way, model = [], [], asyncio.Lock()
+
+    async def run(items):
+        starts.append((len(under_way), len(items)))
+        under_way.append(items)
+        async with model:
+            for _ in range(10):
+                await asyncio.sleep(0)
+        under_way.remove(items)
+        return items
+
+    async def client(batcher):
+        while len(starts) < 30:
+            await batcher.submit(0)
+
+    async def crowd():
+        batcher = Batcher("test", run, 32, lanes=2)
+        await asyncio.gather(*(client(batcher) for _ in range(clients)))
+
+    asyncio.run(crowd())
+    assert starts[:30] == [(0, size), *[(1, size)] * 29]
 
 
 def test_a_batch_is_whatever_waits_now_and_its_failure_is_its_own():
