@@ -17,7 +17,8 @@ class DialogEngine:
         self.model = model
         self._thread = ThreadPoolExecutor(1, model.name)
         self._steps = Batcher(model.name, self._run, GROUP_SIZE, lanes=2)
-        self._last_alone: Scene | None = None  # tells the dialog of the last batch, if it had just one
+        self._last_scene: Scene | None = None
+        self._switches = 0  # batches in a row that began with another dialog than the one before
 
     def step(self, state: DialogState, utterance: Utterance) -> Awaitable[tuple[DialogState, Answer]]:
         return self._steps.submit((state, utterance))
@@ -31,11 +32,12 @@ class DialogEngine:
         return model.finish(states, utterances, outputs)
 
     def _stays_on_the_loop(self, states: Sequence[DialogState]) -> bool:
-        """A dialog that has the model to itself gains nothing by the hop to a thread."""
-        earlier, scene = self._last_alone, states[0].scene
-        self._last_alone = scene if len(states) == 1 else None
+        """The hop to a thread pays only if others want the loop. One client may well change its dialog."""
+        scene = states[0].scene  # it tells one dialog from another
+        self._switches = 0 if scene is self._last_scene else self._switches + 1
+        self._last_scene = scene
         # One turn on a grid of features already takes milliseconds.
-        return len(states) == 1 and scene is earlier and scene.grid is None
+        return len(states) == 1 and self._switches < 2 and scene.grid is None
 
 
 class ResolverEngine:
