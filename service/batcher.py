@@ -15,7 +15,7 @@ class Batcher(Generic[Item, Result]):
     """Runs together whatever was submitted in one turn of the event loop, or while the last batch ran.
 
     While items come one at a time, each runs at once in its caller, which saves two turns of the loop.
-    With several `lanes`, a crowd is divided among them, and only a full batch starts beside another.
+    A crowd is divided among the `lanes` if each gets `least_share`. Only a full batch starts beside another.
     """
 
     def __init__(
@@ -24,9 +24,10 @@ class Batcher(Generic[Item, Result]):
         run: Callable[[list[Item]], Awaitable[Sequence[Result]]],
         max_size: int,
         lanes: int = 1,
+        least_share: int = 1,
     ) -> None:
         self._run = run
-        self._max_size, self._lanes = max_size, lanes
+        self._max_size, self._lanes, self._least_share = max_size, lanes, least_share
         self._queue: list[tuple[Item, asyncio.Future[Result], float]] = []
         self._busy = 0  # lanes in use
         self._running = 0  # items in them
@@ -55,8 +56,8 @@ class Batcher(Generic[Item, Result]):
 
     def _share(self) -> int:
         """The size of a full batch. Clients wait for their replies, so a small crowd never fills max_size."""
-        crowd = len(self._queue) + self._running
-        return min(max(crowd // self._lanes, 1), self._max_size)
+        even = (len(self._queue) + self._running) // self._lanes
+        return even if self._least_share <= even < self._max_size else self._max_size
 
     def _is_due(self, other_lanes: int) -> bool:
         return other_lanes < self._lanes and len(self._queue) >= (self._share() if other_lanes else 1)

@@ -1,6 +1,7 @@
 """A model, with the queue that batches its steps across sessions."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +9,10 @@ from models.dialog.runner import GROUP_SIZE, Answer, DialogModel, DialogState, U
 from models.resolver.runner import EncodedScene, Resolver, Scores, State
 from models.scene import Scene
 from service.batcher import Batcher
+
+WORDS_FOR_A_THREAD, MOST_WORDS = 32, 64  # in a batch
+
+WordStep = tuple[State, str, float, EncodedScene]
 
 
 class DialogEngine:
@@ -41,14 +46,24 @@ class DialogEngine:
 
 
 class ResolverEngine:
+    """The same, for words. Scenes are padded to a few sizes, and each size has its queue."""
+
     def __init__(self, model: Resolver) -> None:
         self.model = model
-        self._steps = Batcher(model.name, self._run, max_size=64)
+        self._thread = ThreadPoolExecutor(1, model.name)
+        self._steps: dict[int, Batcher[WordStep, tuple[State, Scores]]] = defaultdict(
+            lambda: Batcher(model.name, self._run, MOST_WORDS, lanes=2, least_share=WORDS_FOR_A_THREAD)
+        )
 
     def step(
         self, state: State, word: str, confidence: float, scene: EncodedScene
     ) -> Awaitable[tuple[State, Scores]]:
-        return self._steps.submit((state, word, confidence, scene))
+        return self._steps[scene.slots].submit((state, word, confidence, scene))
 
-    async def _run(self, rows: list[tuple[State, str, float, EncodedScene]]) -> list[tuple[State, Scores]]:
-        return self.model.step(*zip(*rows, strict=True))
+    async def _run(self, rows: list[WordStep]) -> list[tuple[State, Scores]]:
+        model, (states, words, confidences, scenes) = self.model, zip(*rows, strict=True)
+        inputs = model.prepare(states, words, confidences, scenes)
+        if len(rows) < WORDS_FOR_A_THREAD:
+            return model.finish(scenes, model.graph(inputs))
+        outputs = await asyncio.get_running_loop().run_in_executor(self._thread, model.graph, inputs)
+        return model.finish(scenes, outputs)

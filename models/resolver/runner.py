@@ -35,7 +35,7 @@ class EncodedScene:
     inputs: dict[str, Floats]
     """The graph's scene inputs, as a batch of one."""
     slots: int
-    """The number of objects with padding. Scenes with as many run together."""
+    """The number of objects with padding. Only scenes with as many can share a step."""
 
 
 class Resolver:
@@ -50,12 +50,12 @@ class Resolver:
         self.initial_state: State = np.zeros(manifest.settings["width"], np.float32)
         self.initial_state.flags.writeable = False
         self._vocabulary = Vocabulary.from_json(bundle.read(VOCABULARY))
-        self._graph = Graph(bundle.read(STEP_GRAPH), device)
+        self.graph = Graph(bundle.read(STEP_GRAPH), device)
 
     def encode_scene(self, scene: Scene) -> EncodedScene:
         slots = max(FEWEST_SLOTS, SLOT_STEP * -(-len(scene.ids) // SLOT_STEP))
         layout = lay_out([scene], self.domain, slots)._asdict()
-        inputs = {name: layout[name] for name in self._graph.input_names if name in layout}
+        inputs = {name: layout[name] for name in self.graph.input_names if name in layout}
         return EncodedScene(scene.ids, inputs, slots)
 
     def knows(self, word: str) -> bool:
@@ -71,24 +71,41 @@ class Resolver:
     ) -> list[tuple[State, Scores]]:
         """Advance each state by its normalised word, and score it against its scene.
 
-        An empty word, or a confidence of 0, leaves the state as it is.
+        An empty word, or a confidence of 0, leaves the state as it is. The scenes must have the same `slots`.
         """
+        return self.finish(scenes, self.graph(self.prepare(states, words, confidences, scenes)))
+
+    def prepare(
+        self,
+        states: Sequence[State],
+        words: Sequence[str],
+        confidences: Sequence[float],
+        scenes: Sequence[EncodedScene],
+    ) -> dict[str, np.ndarray]:
+        """The graph's inputs. A step is `prepare`, `graph`, `finish`; only the graph frees the GIL."""
         states, words, confidences = list(states), list(words), list(confidences)
-        groups: dict[int, list[int]] = {}
         for row, word in enumerate(words):
             if not word:
                 confidences[row] = 0
             elif len(tokens := split_tokens(word)) != 1:
                 states[row] = self._read_phrase(states[row], tokens, confidences[row], scenes[row])
                 words[row], confidences[row] = "", 0
-            groups.setdefault(scenes[row].slots, []).append(row)
-        if len(groups) == 1:
-            return self._run(states, words, confidences, scenes)
-        results: dict[int, tuple[State, Scores]] = {}
-        for rows in groups.values():
-            group = [(states[row], words[row], confidences[row], scenes[row]) for row in rows]
-            results.update(zip(rows, self._run(*zip(*group, strict=True)), strict=True))
-        return [results[row] for row in range(len(words))]
+        inputs = {name: _join([scene.inputs[name] for scene in scenes]) for name in scenes[0].inputs}
+        inputs["state"] = np.array(states)
+        inputs["pieces"] = _join([self._vocabulary.encode(word) for word in words])
+        inputs["confidence"] = np.array(confidences, np.float32)[:, None]
+        return inputs
+
+    @staticmethod
+    def finish(scenes: Sequence[EncodedScene], outputs: Sequence[Floats]) -> list[tuple[State, Scores]]:
+        next_states, scores, no_match = outputs
+        # A copy, so that one session's saved state does not keep a whole batch alive.
+        return [
+            (state.copy(), _scores(scene.ids, row, nothing))
+            for state, scene, row, nothing in zip(
+                next_states, scenes, scores[:, 0, 0].tolist(), no_match.ravel().tolist(), strict=True
+            )
+        ]
 
     def warm_up(self) -> None:
         self.step([self.initial_state], ["a"], [1], [self.encode_scene(encode_objects([], self.domain))])
@@ -97,28 +114,8 @@ class Resolver:
         """A word of several tokens is heard or not heard as a whole, so equation 1 spans them all."""
         heard = state
         for token in tokens:
-            [(heard, _)] = self._run([heard], [token], [1], [scene])
+            [(heard, _)] = self.step([heard], [token], [1], [scene])
         return state + np.float32(confidence) * (heard - state)
-
-    def _run(
-        self,
-        states: Sequence[State],
-        words: Sequence[str],
-        confidences: Sequence[float],
-        scenes: Sequence[EncodedScene],
-    ) -> list[tuple[State, Scores]]:
-        inputs = {name: _join([scene.inputs[name] for scene in scenes]) for name in scenes[0].inputs}
-        inputs["state"] = np.array(states)
-        inputs["pieces"] = _join([self._vocabulary.encode(word) for word in words])
-        inputs["confidence"] = np.array(confidences, np.float32)[:, None]
-        next_states, scores, no_match = self._graph(inputs)
-        # A copy, so that one session's saved state does not keep a whole batch alive.
-        return [
-            (state.copy(), _scores(scene.ids, row, nothing))
-            for state, scene, row, nothing in zip(
-                next_states, scenes, scores[:, 0, 0].tolist(), no_match.ravel().tolist(), strict=True
-            )
-        ]
 
 
 def _join(rows: list[np.ndarray]) -> np.ndarray:

@@ -64,9 +64,10 @@ def test_descriptions_without_words_do_not_disturb_their_batch(trio, silent):
     np.testing.assert_allclose(together, torch.cat([spoken, *[before_a_word] * silent]), atol=1e-3)
 
 
-def test_a_result_does_not_depend_on_the_rest_of_the_batch(trio):
+@pytest.mark.parametrize("sizes", [(0, 1, 3, 7, 12), (13, 15, 16), (61, 64)])
+def test_a_result_does_not_depend_on_the_rest_of_the_batch(trio, sizes):
     _, served, examples = trio
-    rng, sizes = Random(1), (0, 1, 3, 15, 16, 17, 40, 64)
+    rng = Random(1)
     scenes = [
         served.encode_scene(encode_objects(random_objects(rng, served.domain, n), served.domain))
         for n in sizes

@@ -1,0 +1,81 @@
+"""Whatever crowd a step is part of, and wherever it runs, its result is the one that it gets alone."""
+
+import asyncio
+import threading
+from random import Random
+
+import numpy as np
+import pytest
+
+from models.bundle import Bundle
+from models.dialog.runner import DialogModel
+from models.resolver.runner import Resolver
+from models.scene import encode_objects
+from service.engines import DialogEngine, ResolverEngine
+from tests.service.talk import QUESTIONS
+from training.scenes import random_objects
+
+
+def watched(model):
+    """For each run of the graph from now on, whether it was in a thread."""
+    graph, in_thread = model.graph, []
+
+    def run(inputs):
+        in_thread.append(threading.current_thread() is not threading.main_thread())
+        return graph(inputs)
+
+    model.graph = run
+    return in_thread
+
+
+def scene(rng, model, size):
+    return encode_objects(random_objects(rng, model.domain, size), model.domain)
+
+
+async def together(engine, rows):
+    return await asyncio.gather(*(engine.step(*row) for row in rows))
+
+
+@pytest.mark.parametrize("streams", [3, 200])
+def test_words_about_scenes_of_all_sizes(streams):
+    rng, model = Random(0), Resolver(Bundle.open("clevr-en"))
+    scenes = [model.encode_scene(scene(rng, model, size)) for size in (0, 2, 5, 12, 13, 16, 64)]
+    words = ["red", "cube", "", "light blue", "qzxv"]
+    rows = [
+        (model.initial_state, rng.choice(words), rng.random(), rng.choice(scenes)) for _ in range(streams)
+    ]
+    alone = [model.step(*zip(row))[0] for row in rows]
+    in_thread = watched(model)
+    results = asyncio.run(together(ResolverEngine(model), rows))
+    assert any(in_thread) == (streams == 200)
+    for (state, scores), (own_state, own_scores) in zip(results, alone, strict=True):
+        np.testing.assert_allclose(state, own_state, atol=1e-5)
+        assert scores.scores == pytest.approx(own_scores.scores, abs=1e-4)
+
+
+@pytest.mark.parametrize("clients", [2, 7, 100])
+def test_turns(clients):
+    rng, model = Random(0), DialogModel(Bundle.open("clevr"))
+    states = [model.start(scene(rng, model, rng.randint(1, 32))) for _ in range(clients)]
+    rows = [(state, model.read(rng.choice(QUESTIONS))) for state in states]
+    alone = [model.step(*zip(row))[0] for row in rows]
+    in_thread = watched(model)
+    results = asyncio.run(together(DialogEngine(model), rows))
+    assert any(in_thread)
+    for (state, answer), (own_state, own_answer) in zip(results, alone, strict=True):
+        np.testing.assert_allclose(state.memory, own_state.memory, atol=1e-4)
+        assert answer.confidence == pytest.approx(own_answer.confidence, abs=2e-4)
+
+
+def test_one_client_stays_on_the_loop_from_dialog_to_dialog():
+    model = DialogModel(Bundle.open("clevr"))
+    engine, in_thread = DialogEngine(model), watched(model)
+
+    async def converse():
+        for seed in range(3):
+            state = model.start(scene(Random(seed), model, 5))
+            for question in QUESTIONS[:2]:
+                state, _ = await engine.step(state, model.read(question))
+
+    asyncio.run(converse())
+    assert in_thread == [False] * 6
