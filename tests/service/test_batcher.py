@@ -10,9 +10,9 @@ from service.batcher import Batcher
 MAX_SIZE = 4
 
 
-@pytest.mark.parametrize("lanes", [1, 2])
+@pytest.mark.parametrize(("lanes", "least_share"), [(1, 1), (2, 1), (2, 2), (2, MAX_SIZE)])
 @pytest.mark.parametrize("seed", range(20))
-def test_any_arrivals(seed, lanes):
+def test_any_arrivals(seed, lanes, least_share):
     rng, under_way, starts = Random(seed), [], []
 
     async def dawdle(most):
@@ -32,12 +32,13 @@ def test_any_arrivals(seed, lanes):
             assert await batcher.submit(item) == -item
 
     async def crowd():
-        batcher = Batcher("test", run, MAX_SIZE, lanes)
+        batcher = Batcher("test", run, MAX_SIZE, lanes, least_share)
         clients = (client(batcher, range(100 * n, 100 * n + rng.randint(1, 30))) for n in range(seed + 1))
         await asyncio.wait_for(asyncio.gather(*clients), 30)
 
     asyncio.run(crowd())
     assert all(others < lanes and size <= MAX_SIZE for others, size in starts)
+    assert {size for others, size in starts if others} <= set(range(least_share, MAX_SIZE + 1))
     if seed >= 15:
         assert max(others for others, _ in starts) == lanes - 1
 
