@@ -11,8 +11,8 @@ import typer
 import uvloop
 
 from benchmarks.servers import Bench
-from models.runtime import Device, onnxruntime
-from service.process.launch import allow_more_sockets
+from deixis.models.runtime import Device, onnxruntime
+from deixis.service.process.launch import allow_more_sockets
 from tests.service.processes import ROOT
 
 PARTS = {

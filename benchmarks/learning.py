@@ -9,14 +9,14 @@ from torch import Tensor, nn
 
 from benchmarks.measure import median_seconds, ms, print_table
 from benchmarks.servers import Bench
-from models.bundle import Bundle
-from models.dialog.network import CamMac
-from models.dialog.runner import DialogModel
-from training.dialog.generator import Generator
-from training.dialog.objective import losses
-from training.dialog.sources import Generated
-from training.resolver.generator import EnglishGenerator
-from training.resolver.train import GENERATED_ENGLISH, new_model
+from deixis.models.bundle import Bundle
+from deixis.models.dialog.network import CamMac
+from deixis.models.dialog.runner import DialogModel
+from deixis.training.dialog.generator import Generator
+from deixis.training.dialog.objective import losses
+from deixis.training.dialog.sources import Generated
+from deixis.training.resolver.generator import EnglishGenerator
+from deixis.training.resolver.train import GENERATED_ENGLISH, new_model
 
 
 async def steps(bench: Bench) -> None:

@@ -7,13 +7,13 @@ import torch
 from benchmarks import turns, workload
 from benchmarks.measure import median_seconds, ms, print_table
 from benchmarks.servers import Bench
-from models.bundle import Bundle
-from models.detector.image import MAX_PIXELS
-from models.dialog.network import CamMac
-from models.dialog.perception import GRID_SIDE, GridEyes
-from models.dialog.runner import DialogModel
-from training.dialog.grid import export_grid
-from training.dialog.train import PRESETS
+from deixis.models.bundle import Bundle
+from deixis.models.detector.image import MAX_PIXELS
+from deixis.models.dialog.network import CamMac
+from deixis.models.dialog.perception import GRID_SIDE, GridEyes
+from deixis.models.dialog.runner import DialogModel
+from deixis.training.dialog.grid import export_grid
+from deixis.training.dialog.train import PRESETS
 
 RESNET_101 = [3, 4, 23, 3]
 

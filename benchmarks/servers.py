@@ -10,7 +10,7 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-from models.runtime import Device
+from deixis.models.runtime import Device
 from tests.service.processes import ROOT, Process, Server, free_port
 
 REQUIREMENTS = Path(__file__).parent / "peers/requirements.txt"

@@ -13,13 +13,13 @@ from benchmarks.measure import median_seconds, ms, print_table
 from benchmarks.peers.sessions import Json
 from benchmarks.servers import Bench
 from deixis import AsyncClient, Client, Dialog
-from models.bundle import Bundle
-from models.dialog.runner import DialogModel
-from models.resolver.runner import Resolver
-from models.scene import read_scene
-from service.web.status_routes import SAMPLES
+from deixis.models.bundle import Bundle
+from deixis.models.dialog.runner import DialogModel
+from deixis.models.resolver.runner import Resolver
+from deixis.models.scene import read_scene
+from deixis.service.web.status_routes import SAMPLES
+from deixis.training.scenes import random_objects
 from tests.service.processes import Server, run_deixis
-from training.scenes import random_objects
 
 QUESTION = "how many objects are there"
 BATCHES = (1, 4, 16, 64)

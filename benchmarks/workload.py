@@ -8,11 +8,11 @@ from typing import NamedTuple
 from PIL import Image
 
 from benchmarks.peers.sessions import Dialogs, Json, Listener
-from models.bundle import Bundle
-from models.resolver.runner import Resolver
-from service.web.status_routes import SAMPLES
-from training.dialog.generator import Generator
-from training.resolver.generator import EnglishGenerator
+from deixis.models.bundle import Bundle
+from deixis.models.resolver.runner import Resolver
+from deixis.service.web.status_routes import SAMPLES
+from deixis.training.dialog.generator import Generator
+from deixis.training.resolver.generator import EnglishGenerator
 
 TURNS = 10
 MISHEARD = 0.15

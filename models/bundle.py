@@ -9,8 +9,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from models.domain import Domain
-from models.errors import SetupError, first_problem
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError, first_problem
 
 FORMAT = 1
 MANIFEST = "manifest.json"

@@ -16,8 +16,8 @@ from pydantic import (
     model_validator,
 )
 
-from models.errors import SetupError, first_problem
-from models.text import normalise
+from deixis.models.errors import SetupError, first_problem
+from deixis.models.text import normalise
 
 SHIPPED_DOMAINS = Path(__file__).parent / "domains"
 RESERVED_KEYS = frozenset({"id", "x", "y", "box", "features"})

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from models.errors import SetupError
+from deixis.models.errors import SetupError
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
 

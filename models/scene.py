@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.domain import Attribute, Domain
-from models.errors import InputError
-from models.text import normalise
+from deixis.models.domain import Attribute, Domain
+from deixis.models.errors import InputError
+from deixis.models.text import normalise
 
 Floats = NDArray[np.float32]
 

@@ -1,6 +1,6 @@
 """`python -m service` is the `deixis` command."""
 
-from service.cli import main
+from deixis.service.cli import main
 
 if __name__ == "__main__":
     main()

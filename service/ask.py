@@ -8,16 +8,16 @@ from pathlib import Path
 import orjson
 
 from deixis import schemas
-from models.bundle import Bundle
-from models.dialog.runner import DialogModel
-from models.errors import InputError, SetupError
-from models.runtime import Device
-from models.scene import Scene
-from models.text import normalise
-from service.catalog import load_model
-from service.dialogs.entries import Reply, reply_of
-from service.inputs import parse_json, scene_for, validate
-from service.settings import Settings
+from deixis.models.bundle import Bundle
+from deixis.models.dialog.runner import DialogModel
+from deixis.models.errors import InputError, SetupError
+from deixis.models.runtime import Device
+from deixis.models.scene import Scene
+from deixis.models.text import normalise
+from deixis.service.catalog import load_model
+from deixis.service.dialogs.entries import Reply, reply_of
+from deixis.service.inputs import parse_json, scene_for, validate
+from deixis.service.settings import Settings
 
 JSON_STARTS = (b"{", b"[")
 BLANKS_AND_BYTE_ORDER_MARKS = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from time import perf_counter
 from typing import Generic, TypeVar
 
-from service import metrics
+from deixis.service import metrics
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from models.bundle import Bundle, shipped_bundles
-from models.dialog.runner import DialogModel
-from models.errors import SetupError
-from models.resolver.runner import Resolver
-from models.runtime import Device
-from service.engines import DialogEngine, ResolverEngine
-from service.errors import Refusal
-from service.settings import DeviceChoice
+from deixis.models.bundle import Bundle, shipped_bundles
+from deixis.models.dialog.runner import DialogModel
+from deixis.models.errors import SetupError
+from deixis.models.resolver.runner import Resolver
+from deixis.models.runtime import Device
+from deixis.service.engines import DialogEngine, ResolverEngine
+from deixis.service.errors import Refusal
+from deixis.service.settings import DeviceChoice
 
 DEFAULT_DIALOG_MODEL = "clevr"
 

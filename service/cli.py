@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from models.errors import InputError, SetupError
-from service.settings import Settings
+from deixis.models.errors import InputError, SetupError
+from deixis.service.settings import Settings
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -45,7 +45,7 @@ def serve(**options: Any) -> None:
 
     Each option is also an environment variable: --data-dir is DEIXIS_DATA_DIR.
     """
-    from service.process import launch
+    from deixis.service.process import launch
 
     launch.serve(Settings(**options))
 
@@ -75,7 +75,7 @@ def ask(
 
     Prints a line for each question, the answer first. With no question, holds a conversation.
     """
-    from service import ask
+    from deixis.service import ask
 
     ask.ask(file, questions or [], caption, model, device, json)
 

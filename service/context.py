@@ -3,13 +3,13 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
-from models.dialog.runner import DialogModel
-from models.scene import Scene
-from service.catalog import load_catalog
-from service.dialogs.keeper import Keeper
-from service.settings import Settings
-from service.slots import Slots
-from service.store.choice import choose_store
+from deixis.models.dialog.runner import DialogModel
+from deixis.models.scene import Scene
+from deixis.service.catalog import load_catalog
+from deixis.service.dialogs.keeper import Keeper
+from deixis.service.settings import Settings
+from deixis.service.slots import Slots
+from deixis.service.store.choice import choose_store
 
 
 class Context:

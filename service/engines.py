@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Awaitable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from models.dialog.runner import GROUP_SIZE, Answer, DialogModel, DialogState, Utterance
-from models.resolver.runner import EncodedScene, Resolver, Scores, State
-from models.scene import Scene
-from service.batcher import Batcher
+from deixis.models.dialog.runner import GROUP_SIZE, Answer, DialogModel, DialogState, Utterance
+from deixis.models.resolver.runner import EncodedScene, Resolver, Scores, State
+from deixis.models.scene import Scene
+from deixis.service.batcher import Batcher
 
 WORDS_FOR_A_THREAD, MOST_WORDS = 32, 64  # in a batch
 

@@ -1,6 +1,6 @@
 """How the service says no: a code for programs, a message for people, and over HTTP a status."""
 
-from models.errors import InputError
+from deixis.models.errors import InputError
 
 STATUS = {
     "bad_json": 400,

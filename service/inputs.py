@@ -10,13 +10,13 @@ import orjson
 from pydantic import ValidationError
 
 from deixis import schemas
-from models.dialog.runner import DialogModel
-from models.errors import first_problem
-from models.resolver.runner import Resolver
-from models.scene import Scene, read_scene
-from models.text import split_words
-from service.errors import Refusal
-from service.settings import Settings
+from deixis.models.dialog.runner import DialogModel
+from deixis.models.errors import first_problem
+from deixis.models.resolver.runner import Resolver
+from deixis.models.scene import Scene, read_scene
+from deixis.models.text import split_words
+from deixis.service.errors import Refusal
+from deixis.service.settings import Settings
 
 Checked = TypeVar("Checked")
 

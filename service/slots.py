@@ -1,6 +1,6 @@
 """A bound on how much work may wait."""
 
-from service.errors import Refusal
+from deixis.service.errors import Refusal
 
 
 class Slots:

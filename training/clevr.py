@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from models.errors import SetupError
+from deixis.models.errors import SetupError
 
 
 @dataclass(frozen=True)

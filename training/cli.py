@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from models.errors import InputError, SetupError
+from deixis.models.errors import InputError, SetupError
 
 HELP = """Train, export and score Deixis's models.
 
@@ -17,9 +17,9 @@ Examples:
 
 
 def build_app() -> typer.Typer:
-    from training.detector import commands as detector
-    from training.dialog import commands as dialog
-    from training.resolver import commands as resolver
+    from deixis.training.detector import commands as detector
+    from deixis.training.dialog import commands as dialog
+    from deixis.training.resolver import commands as resolver
 
     app = typer.Typer(help=HELP, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     evaluate = typer.Typer(help="Score an exported bundle through the code that serves it.")

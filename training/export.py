@@ -9,9 +9,9 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from models.bundle import Bundle
-from models.errors import SetupError
-from models.runtime import Graph
+from deixis.models.bundle import Bundle
+from deixis.models.errors import SetupError
+from deixis.models.runtime import Graph
 
 OPSET = 20  # newer ones lack some CUDA kernels
 WEIGHTS = "weights.safetensors"

@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 from tqdm import tqdm
 
-from models.bundle import TrainingRun
-from models.errors import SetupError
-from training.muon import Muon
+from deixis.models.bundle import TrainingRun
+from deixis.models.errors import SetupError
+from deixis.training.muon import Muon
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 CHECKPOINT_SECONDS = 60

@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from models.domain import RESERVED_KEYS, Domain
-from models.errors import SetupError, first_problem
-from models.text import normalise
+from deixis.models.domain import RESERVED_KEYS, Domain
+from deixis.models.errors import SetupError, first_problem
+from deixis.models.text import normalise
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from random import Random
 from typing import Any
 
-from models.domain import Domain
+from deixis.models.domain import Domain
 
 Objects = list[dict[str, Any]]
 

@@ -15,7 +15,7 @@ from typing import TypeVar
 
 import wordfreq
 
-from models.text import split_words
+from deixis.models.text import split_words
 
 T = TypeVar("T")
 Template = list["str | Choice"]

@@ -4,8 +4,8 @@ import uvicorn
 from starlette.types import Receive, Scope, Send
 
 from benchmarks.peers.sessions import PORT
-from service.process.worker import server_config
-from service.settings import Settings
+from deixis.service.process.worker import server_config
+from deixis.service.settings import Settings
 
 
 async def echo(scope: Scope, receive: Receive, send: Send) -> None:

@@ -5,8 +5,8 @@ import uvicorn
 from fastapi import FastAPI, Request, Response, WebSocket
 
 from benchmarks.peers.sessions import DEVICE, PORT, Dialogs, Listener
-from models.bundle import Bundle
-from models.resolver.runner import Resolver
+from deixis.models.bundle import Bundle
+from deixis.models.resolver.runner import Resolver
 
 app = FastAPI(telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False})
 dialogs, resolver = Dialogs(), Resolver(Bundle.open("clevr-en"), DEVICE)

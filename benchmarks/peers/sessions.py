@@ -3,13 +3,13 @@
 import os
 from typing import Any, cast
 
-from models.bundle import Bundle
-from models.dialog.runner import DialogModel, DialogState
-from models.resolver.history import History
-from models.resolver.runner import Resolver
-from models.runtime import Device
-from models.scene import read_scene
-from service.dialogs.entries import reply_of
+from deixis.models.bundle import Bundle
+from deixis.models.dialog.runner import DialogModel, DialogState
+from deixis.models.resolver.history import History
+from deixis.models.resolver.runner import Resolver
+from deixis.models.runtime import Device
+from deixis.models.scene import read_scene
+from deixis.service.dialogs.entries import reply_of
 
 Json = dict[str, Any]
 

@@ -15,11 +15,11 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 from tqdm import tqdm
 
+from deixis.models.domain import Domain
+from deixis.training.resolver.pentoref import read_take
+from deixis.training.resolver.recordings import read_with_scenes
 from examples.speech.audio import LEAD_IN, read_file
 from examples.speech.recogniser import FRAME_BYTES, Language, Step, WhisperName, open_recogniser
-from models.domain import Domain
-from training.resolver.pentoref import read_take
-from training.resolver.recordings import read_with_scenes
 
 PIPER_VOICES, PIPER_VOICE = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 ESPEAK_WORDS_PER_MINUTE = 120

@@ -10,15 +10,15 @@ from typing import Annotated, Any
 import typer
 from rapidfuzz.distance import Levenshtein, Prefix
 
-from models.bundle import Bundle
-from models.errors import SetupError
-from models.resolver.runner import Resolver
-from models.text import split_words
-from training.records import Record, read_records
-from training.resolver.evaluate import Trace, follow, measure
-from training.resolver.events import Event, HeardWord
-from training.resolver.examples import Example
-from training.resolver.recordings import read_examples, read_with_scenes
+from deixis.models.bundle import Bundle
+from deixis.models.errors import SetupError
+from deixis.models.resolver.runner import Resolver
+from deixis.models.text import split_words
+from deixis.training.records import Record, read_records
+from deixis.training.resolver.evaluate import Trace, follow, measure
+from deixis.training.resolver.events import Event, HeardWord
+from deixis.training.resolver.examples import Example
+from deixis.training.resolver.recordings import read_examples, read_with_scenes
 
 Weighing = Callable[[float, bool], float]
 """The weight of a word, from its confidence and from whether it was really said."""

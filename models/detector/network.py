@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.detector.camera import HEIGHT
-from models.detector.windows import CROP_SIZE, GEOMETRY_OUTPUTS, TYPICAL_RADIUS
+from deixis.models.detector.camera import HEIGHT
+from deixis.models.detector.windows import CROP_SIZE, GEOMETRY_OUTPUTS, TYPICAL_RADIUS
 
 
 def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from models.detector.camera import Camera, Floats, Stage
+from deixis.models.detector.camera import Camera, Floats, Stage
 
 EYE_GRID = np.array(list(product(np.linspace(-0.8, 0.8, 5), repeat=3)))  # in units of the eye's jitter
 RADIUS_ERROR = 0.02  # of the reader's log radius

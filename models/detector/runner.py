@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from models.bundle import Bundle
-from models.detector.camera import HEIGHT, WIDTH, Floats, Stage
-from models.detector.image import MAX_PIXELS, open_reduced
-from models.detector.placement import Surveyor
-from models.detector.windows import (
+from deixis.models.bundle import Bundle
+from deixis.models.detector.camera import HEIGHT, WIDTH, Floats, Stage
+from deixis.models.detector.image import MAX_PIXELS, open_reduced
+from deixis.models.detector.placement import Surveyor
+from deixis.models.detector.windows import (
     BOX,
     CORRECTION,
     PRESENCE,
@@ -23,9 +23,9 @@ from models.detector.windows import (
     overview,
     peaks,
 )
-from models.errors import InputError
-from models.runtime import Device, Graph
-from models.scene import CLEVR_GROUND_WIDTH
+from deixis.models.errors import InputError
+from deixis.models.runtime import Device, Graph
+from deixis.models.scene import CLEVR_GROUND_WIDTH
 
 FINDER, READER = "finder.onnx", "reader.onnx"
 MAX_OBJECTS, MAX_PROPOSALS = 16, 24

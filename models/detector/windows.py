@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from models.detector.camera import WIDTH, Floats
-from models.domain import Domain
+from deixis.models.detector.camera import WIDTH, Floats
+from deixis.models.domain import Domain
 
 CELL = 8  # pixels of the full picture per cell of the heat map
 CROP_SIZE = 48  # what the reader sees

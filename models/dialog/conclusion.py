@@ -9,12 +9,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from models.dialog.cues import Layout, ObjectMemory, alone, decided
-from models.dialog.interpreter import Instructions
-from models.dialog.options import LINKS, NUMBERS, OPERATIONS, SCOPES
-from models.dialog.selection import Reading
-from models.dialog.settings import DECLINES, FRESHNESS, MAX_OBJECTS, Settings
-from models.dialog.units import OutputUnit
+from deixis.models.dialog.cues import Layout, ObjectMemory, alone, decided
+from deixis.models.dialog.interpreter import Instructions
+from deixis.models.dialog.options import LINKS, NUMBERS, OPERATIONS, SCOPES
+from deixis.models.dialog.selection import Reading
+from deixis.models.dialog.settings import DECLINES, FRESHNESS, MAX_OBJECTS, Settings
+from deixis.models.dialog.units import OutputUnit
 
 FINDINGS, GATES = 38, 8
 VARIETY = OPERATIONS.index("variety")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from models.dialog.settings import LEVEL, MARKS
+from deixis.models.dialog.settings import LEVEL, MARKS
 
 
 class Layout(NamedTuple):

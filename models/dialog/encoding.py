@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from models.dialog.vocabulary import PADDING
-from models.scene import Floats, Scene
+from deixis.models.dialog.vocabulary import PADDING
+from deixis.models.scene import Floats, Scene
 
 
 def encode_scene(scene: Scene) -> Floats:

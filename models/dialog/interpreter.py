@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from models.dialog.options import NUMBERS, OPERATIONS, STEP_OPTIONS
+from deixis.models.dialog.options import NUMBERS, OPERATIONS, STEP_OPTIONS
 
 
 class Instructions(NamedTuple):

@@ -9,12 +9,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from models.dialog.conclusion import SetOutputUnit, write_objects
-from models.dialog.cues import Layout, ObjectMemory, beyond, lay_out, thermometer, toward_each_side
-from models.dialog.interpreter import Instructions, Interpreter
-from models.dialog.selection import read_sets
-from models.dialog.settings import MARKS, Settings
-from models.dialog.units import (
+from deixis.models.dialog.conclusion import SetOutputUnit, write_objects
+from deixis.models.dialog.cues import Layout, ObjectMemory, beyond, lay_out, thermometer, toward_each_side
+from deixis.models.dialog.interpreter import Instructions, Interpreter
+from deixis.models.dialog.selection import read_sets
+from deixis.models.dialog.settings import MARKS, Settings
+from deixis.models.dialog.units import (
     ContextAttention,
     ControlUnit,
     InputUnit,
@@ -23,8 +23,8 @@ from models.dialog.units import (
     ReadUnit,
     WriteUnit,
 )
-from models.dialog.vocabulary import PADDING
-from models.domain import Domain
+from deixis.models.dialog.vocabulary import PADDING
+from deixis.models.domain import Domain
 
 
 class State(NamedTuple):

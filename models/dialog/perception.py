@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from models.bundle import Bundle
-from models.detector.image import open_image
-from models.detector.runner import Detector
-from models.dialog.settings import Settings
-from models.domain import Domain
-from models.runtime import Device, Graph
-from models.scene import Scene, encode_objects
+from deixis.models.bundle import Bundle
+from deixis.models.detector.image import open_image
+from deixis.models.detector.runner import Detector
+from deixis.models.dialog.settings import Settings
+from deixis.models.domain import Domain
+from deixis.models.runtime import Device, Graph
+from deixis.models.scene import Scene, encode_objects
 
 DETECTOR_FOLDER, GRID_GRAPH = "detector", "grid.onnx"
 GRID_SIDE, GRID_PIXELS = 14, 224

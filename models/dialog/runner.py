@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.bundle import Bundle
-from models.dialog.encoding import encode_scene, pad_objects, pad_words
-from models.dialog.perception import GRID_SIDE, open_eyes
-from models.dialog.settings import DECLINES, MARKS, WORD_ANSWERS, Settings
-from models.dialog.vocabulary import UNKNOWN, Vocabulary, split_sentence
-from models.errors import InputError, SetupError
-from models.runtime import Device, Graph
-from models.scene import Floats, Scene, encode_objects
+from deixis.models.bundle import Bundle
+from deixis.models.dialog.encoding import encode_scene, pad_objects, pad_words
+from deixis.models.dialog.perception import GRID_SIDE, open_eyes
+from deixis.models.dialog.settings import DECLINES, MARKS, WORD_ANSWERS, Settings
+from deixis.models.dialog.vocabulary import UNKNOWN, Vocabulary, split_sentence
+from deixis.models.errors import InputError, SetupError
+from deixis.models.runtime import Device, Graph
+from deixis.models.scene import Floats, Scene, encode_objects
 
 GRAPH, VOCABULARY = "turn.onnx", "vocabulary.json"
 INPUTS = ("tokens", "scene", "history", "memory", "objects")

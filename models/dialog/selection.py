@@ -9,10 +9,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from models.dialog.cues import Layout, ObjectMemory, alone, beyond, decided, thermometer
-from models.dialog.interpreter import Instructions
-from models.dialog.options import RELATIONS
-from models.dialog.settings import FRESH
+from deixis.models.dialog.cues import Layout, ObjectMemory, alone, beyond, decided, thermometer
+from deixis.models.dialog.interpreter import Instructions
+from deixis.models.dialog.options import RELATIONS
+from deixis.models.dialog.settings import FRESH
 
 
 class Reading(NamedTuple):

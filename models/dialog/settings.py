@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from models.domain import Domain
+from deixis.models.domain import Domain
 
 MAX_OBJECTS = 32
 MAX_WORDS = 64

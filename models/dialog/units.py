@@ -10,9 +10,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from models.dialog.lstm import read_both_ways
-from models.dialog.settings import Settings
-from models.dialog.vocabulary import PADDING
+from deixis.models.dialog.lstm import read_both_ways
+from deixis.models.dialog.settings import Settings
+from deixis.models.dialog.vocabulary import PADDING
 
 MASKED = -1e4
 

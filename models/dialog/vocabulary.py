@@ -8,7 +8,7 @@ from typing import Self
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
-from models.text import normalise, split_tokens
+from deixis.models.text import normalise, split_tokens
 
 PADDING, UNKNOWN, QUESTION, CAPTION = range(4)
 FIRST_WORD = 4

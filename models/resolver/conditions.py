@@ -5,9 +5,9 @@ from math import prod
 
 import numpy as np
 
-from models.domain import Domain
-from models.resolver.layout import PLACES, SIDES, relation_names, row_counts
-from models.scene import Floats
+from deixis.models.domain import Domain
+from deixis.models.resolver.layout import PLACES, SIDES, relation_names, row_counts
+from deixis.models.scene import Floats
 
 LANDMARKS = 2
 MAX_RANK = 5

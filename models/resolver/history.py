@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Generic, NamedTuple, Self, TypeVar
 
-from models.errors import InputError
-from models.text import normalise
+from deixis.models.errors import InputError
+from deixis.models.text import normalise
 
 State = TypeVar("State")
 

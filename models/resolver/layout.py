@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.domain import Domain
-from models.scene import Floats, Scene
+from deixis.models.domain import Domain
+from deixis.models.scene import Floats, Scene
 
 PLACES = ("left", "right", "back", "front", "middle")
 SIDES = PLACES[:4]

@@ -9,10 +9,10 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor, nn
 
-from models.domain import Domain
-from models.resolver.conditions import LANDMARKS, condition_shapes, condition_sizes
-from models.resolver.layout import attribute_groups, row_counts
-from models.resolver.vocabulary import PADDING
+from deixis.models.domain import Domain
+from deixis.models.resolver.conditions import LANDMARKS, condition_shapes, condition_sizes
+from deixis.models.resolver.layout import attribute_groups, row_counts
+from deixis.models.resolver.vocabulary import PADDING
 
 FEATURE_WIDTH = 64
 # What a broken condition costs, in nats, once the network is sure that it was said.

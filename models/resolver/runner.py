@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.bundle import Bundle
-from models.errors import SetupError
-from models.resolver.layout import lay_out
-from models.resolver.vocabulary import VOCABULARY, Vocabulary
-from models.runtime import Device, Graph
-from models.scene import Floats, Scene, encode_objects
-from models.text import split_tokens
+from deixis.models.bundle import Bundle
+from deixis.models.errors import SetupError
+from deixis.models.resolver.layout import lay_out
+from deixis.models.resolver.vocabulary import VOCABULARY, Vocabulary
+from deixis.models.runtime import Device, Graph
+from deixis.models.scene import Floats, Scene, encode_objects
+from deixis.models.text import split_tokens
 
 STEP_GRAPH = "step.onnx"
 FEWEST_SLOTS, SLOT_STEP = 12, 4  # most scenes get the same padding, and so share a batch

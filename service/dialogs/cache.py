@@ -2,8 +2,8 @@
 
 from collections import OrderedDict
 
-from service import metrics
-from service.dialogs.dialog import Dialog
+from deixis.service import metrics
+from deixis.service.dialogs.dialog import Dialog
 
 
 class Cache:

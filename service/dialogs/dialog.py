@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import orjson
 
-from models.dialog.runner import DialogState
-from models.scene import Scene
-from models.text import normalise
-from service.dialogs import entries
-from service.dialogs.entries import Change, Opening, Reply, SceneChange, Turn
-from service.engines import DialogEngine
-from service.errors import Refusal
+from deixis.models.dialog.runner import DialogState
+from deixis.models.scene import Scene
+from deixis.models.text import normalise
+from deixis.service.dialogs import entries
+from deixis.service.dialogs.entries import Change, Opening, Reply, SceneChange, Turn
+from deixis.service.engines import DialogEngine
+from deixis.service.errors import Refusal
 
 OBJECT_BYTES = 1024  # about what Python takes for an object's dict, id and encoding
 RECEIPT_BYTES = 256  # and for a receipt, beside its entry

@@ -1,6 +1,6 @@
 """A dialog's log: an opening, then turns, scene changes and undos, each stored as JSON.
 
-Changing what these hold means raising `service.store.base.FORMAT`.
+Changing what these hold means raising `store.base.FORMAT`.
 """
 
 import base64
@@ -11,8 +11,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 import numpy as np
 import orjson
 
-from models.dialog.runner import Answer, DialogModel
-from models.scene import Scene, read_scene
+from deixis.models.dialog.runner import Answer, DialogModel
+from deixis.models.scene import Scene, read_scene
 
 Reply = dict[str, Any]
 """A `deixis.schemas.TurnReply`, kept as a dict because building the model costs more than sending it."""

@@ -8,20 +8,20 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from models.errors import InputError
-from models.scene import Scene
-from service import metrics
-from service.catalog import Catalog
-from service.dialogs import entries
-from service.dialogs.cache import Cache
-from service.dialogs.dialog import Dialog, open_dialog
-from service.dialogs.entries import Opening, Undo
-from service.dialogs.record import Record, read_record
-from service.engines import DialogEngine
-from service.errors import Refusal
-from service.settings import Settings
-from service.slots import Slots
-from service.store.base import Store
+from deixis.models.errors import InputError
+from deixis.models.scene import Scene
+from deixis.service import metrics
+from deixis.service.catalog import Catalog
+from deixis.service.dialogs import entries
+from deixis.service.dialogs.cache import Cache
+from deixis.service.dialogs.dialog import Dialog, open_dialog
+from deixis.service.dialogs.entries import Opening, Undo
+from deixis.service.dialogs.record import Record, read_record
+from deixis.service.engines import DialogEngine
+from deixis.service.errors import Refusal
+from deixis.service.settings import Settings
+from deixis.service.slots import Slots
+from deixis.service.store.base import Store
 
 Result = TypeVar("Result")
 Proposal = Callable[[Dialog], Awaitable[tuple[Dialog, Result]]]

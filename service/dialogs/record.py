@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from service.dialogs import entries
-from service.dialogs.entries import Opening, Turn
-from service.store.base import Log
+from deixis.service.dialogs import entries
+from deixis.service.dialogs.entries import Opening, Turn
+from deixis.service.store.base import Log
 
 
 class Record(NamedTuple):

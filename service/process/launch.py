@@ -10,8 +10,8 @@ from dataclasses import replace
 from ipaddress import ip_address
 from pathlib import Path
 
-from models.errors import SetupError
-from service.settings import Settings
+from deixis.models.errors import SetupError
+from deixis.service.settings import Settings
 
 BACKLOG = 2048
 ORIGIN = re.compile(r"\*|null|[a-z][a-z\d+.-]*://[^/*]+")
@@ -39,9 +39,9 @@ def serve(settings: Settings) -> None:
         print(f"Deixis is serving {models} at http://{host}:{port}{settings.prefix}/", flush=True)
 
     if settings.workers == 1:
-        from service.process.worker import run_worker as run
+        from deixis.service.process.worker import run_worker as run
     else:
-        from service.process.supervisor import supervise as run
+        from deixis.service.process.supervisor import supervise as run
     run(settings, listener, announce)
 
 

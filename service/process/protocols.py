@@ -7,8 +7,8 @@ from time import monotonic
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
-from service.errors import Refusal
-from service.web.replies import error_reply
+from deixis.service.errors import Refusal
+from deixis.service.web.replies import error_reply
 
 MAX_HEAD_BYTES = 1 << 16
 

@@ -12,9 +12,9 @@ from multiprocessing.process import BaseProcess
 
 from prometheus_client.multiprocess import mark_process_dead
 
-from models.errors import SetupError
-from service import logs
-from service.settings import Settings
+from deixis.models.errors import SetupError
+from deixis.service import logs
+from deixis.service.settings import Settings
 
 SPAWN = multiprocessing.get_context("spawn")  # a fork would copy the log thread's locks, held or not
 
@@ -67,7 +67,7 @@ def _await_report(report: Connection) -> str:
 
 def _work(settings: Settings, listener: socket.socket, reporter: Connection) -> None:
     with suppress(KeyboardInterrupt):
-        from service.process.worker import run_worker  # here, so that the supervisor stays small
+        from deixis.service.process.worker import run_worker  # here, so that the supervisor stays small
 
         try:
             run_worker(settings, listener, reporter.send)

@@ -14,12 +14,12 @@ from types import FrameType
 import uvicorn
 from starlette.types import ASGIApp
 
-from service import logs
-from service.context import Context
-from service.errors import Refusal
-from service.process.protocols import BoundedHttp, EagerWebSocket
-from service.settings import Settings
-from service.web.gateway import Gateway
+from deixis.service import logs
+from deixis.service.context import Context
+from deixis.service.errors import Refusal
+from deixis.service.process.protocols import BoundedHttp, EagerWebSocket
+from deixis.service.settings import Settings
+from deixis.service.web.gateway import Gateway
 
 KEEP_ALIVE_SECONDS = 75  # longer than a proxy keeps an idle connection, so that it is the one to close
 GC_THRESHOLD = 20_000  # above what a batch of requests holds, all of which is freed without a collection

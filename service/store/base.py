@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from models.errors import SetupError
-from service.errors import Refusal
-from service.logs import log
+from deixis.models.errors import SetupError
+from deixis.service.errors import Refusal
+from deixis.service.logs import log
 
 FORMAT = 1
 REMEMBER_EXPIRED_SECONDS = 7 * 86_400

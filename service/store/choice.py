@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from models.errors import SetupError
-from service.settings import Settings
-from service.store.base import Store
-from service.store.sqlite import SqliteStore
+from deixis.models.errors import SetupError
+from deixis.service.settings import Settings
+from deixis.service.store.base import Store
+from deixis.service.store.sqlite import SqliteStore
 
 SQLITE_URL = "sqlite:///"
 
@@ -13,7 +13,7 @@ SQLITE_URL = "sqlite:///"
 def choose_store(settings: Settings) -> Store:
     if settings.uses_redis:
         try:
-            from service.store.redis import RedisStore
+            from deixis.service.store.redis import RedisStore
         except ImportError:
             raise SetupError("a Redis store needs the redis extra: pip install '.[redis]'") from None
         return RedisStore(settings.store, settings.max_dialogs)

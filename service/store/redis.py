@@ -10,11 +10,11 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import AuthenticationError, RedisError
 
-from models.errors import SetupError
-from service.batcher import Batcher
-from service.logs import log
-from service.store import base
-from service.store.base import Log, Store
+from deixis.models.errors import SetupError
+from deixis.service.batcher import Batcher
+from deixis.service.logs import log
+from deixis.service.store import base
+from deixis.service.store.base import Log, Store
 
 # Every script has KEYS: the dialog's log, the expiry of each dialog (a sorted set), the creation key;
 # and ARGV: the dialog's id, the time, then its own arguments. Times are in milliseconds.

@@ -8,10 +8,10 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
-from models.errors import SetupError
-from service.batcher import Batcher
-from service.store import base
-from service.store.base import Log, Store
+from deixis.models.errors import SetupError
+from deixis.service.batcher import Batcher
+from deixis.service.store import base
+from deixis.service.store.base import Log, Store
 
 Result = TypeVar("Result")
 Write = Callable[[Connection], Any]

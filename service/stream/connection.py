@@ -8,14 +8,14 @@ from typing import Any
 import orjson
 from starlette.types import Receive, Scope, Send
 
+from deixis.models.errors import InputError
 from deixis.schemas import CLOSE_BUSY, CLOSE_IDLE, CLOSE_RESTART
-from models.errors import InputError
-from service import metrics
-from service.context import Context
-from service.errors import Refusal, internal_error
-from service.logs import log, log_failure
-from service.stream.frame import apply_frame, read_frame
-from service.stream.session import Session
+from deixis.service import metrics
+from deixis.service.context import Context
+from deixis.service.errors import Refusal, internal_error
+from deixis.service.logs import log, log_failure
+from deixis.service.stream.frame import apply_frame, read_frame
+from deixis.service.stream.session import Session
 
 RESTARTING = "the server is restarting; reconnect and replay"
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from deixis.models.errors import InputError
 from deixis.schemas import EVENT, End, Event, Start
-from models.errors import InputError
-from service.context import Context
-from service.errors import Refusal
-from service.inputs import parse_json, validate
-from service.settings import Settings
-from service.stream.session import Reply, Session
-from service.stream.start import start_session
+from deixis.service.context import Context
+from deixis.service.errors import Refusal
+from deixis.service.inputs import parse_json, validate
+from deixis.service.settings import Settings
+from deixis.service.stream.session import Reply, Session
+from deixis.service.stream.start import start_session
 
 
 def read_frame(text: str | None, settings: Settings) -> list[Event]:

@@ -6,16 +6,16 @@ from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from deixis import schemas
+from deixis.models.resolver.history import History
+from deixis.models.resolver.runner import EncodedScene, State
+from deixis.models.scene import Scene, read_scene
 from deixis.schemas import Commit, End, Event, Hypothesis, Insert, Revoke, SceneChange, Start
-from models.resolver.history import History
-from models.resolver.runner import EncodedScene, State
-from models.scene import Scene, read_scene
-from service.context import Context
-from service.dialogs.dialog import Dialog
-from service.engines import ResolverEngine
-from service.errors import Refusal
-from service.inputs import scene_for
-from service.stream.spoken import answer_aloud
+from deixis.service.context import Context
+from deixis.service.dialogs.dialog import Dialog
+from deixis.service.engines import ResolverEngine
+from deixis.service.errors import Refusal
+from deixis.service.inputs import scene_for
+from deixis.service.stream.spoken import answer_aloud
 
 Reply = dict[str, Any]
 """A `deixis.schemas.Scores` without its `seq`."""

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from deixis.models.errors import InputError
+from deixis.models.resolver.history import Word
 from deixis.schemas import End
-from models.errors import InputError
-from models.resolver.history import Word
-from service.dialogs.dialog import Dialog
+from deixis.service.dialogs.dialog import Dialog
 
 NO_ANSWER: dict[str, Any] = {
     "answer": None,

@@ -1,14 +1,14 @@
 """Opening a session: choosing its resolver and its scene."""
 
 from deixis import schemas
+from deixis.models.errors import InputError
 from deixis.schemas import Start
-from models.errors import InputError
-from service.context import Context
-from service.dialogs.dialog import Dialog
-from service.engines import ResolverEngine
-from service.errors import Refusal
-from service.inputs import scene_for
-from service.stream.session import Session, no_words, reread
+from deixis.service.context import Context
+from deixis.service.dialogs.dialog import Dialog
+from deixis.service.engines import ResolverEngine
+from deixis.service.errors import Refusal
+from deixis.service.inputs import scene_for
+from deixis.service.stream.session import Session, no_words, reread
 
 
 async def start_session(context: Context, event: Start, utterance: int) -> Session:

@@ -12,11 +12,11 @@ from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
 
 from deixis import schemas
-from models.errors import InputError
-from service.errors import Refusal, internal_error
-from service.logs import log_failure
-from service.web import dialog_routes, status_routes
-from service.web.replies import error_reply
+from deixis.models.errors import InputError
+from deixis.service.errors import Refusal, internal_error
+from deixis.service.logs import log_failure
+from deixis.service.web import dialog_routes, status_routes
+from deixis.service.web.replies import error_reply
 
 DESCRIPTION = (
     "Conversations about a scene. OpenAPI cannot describe the other endpoint, the WebSocket `/v1/stream`:"

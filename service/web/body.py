@@ -6,9 +6,9 @@ from typing import TypeVar
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect, Request
 
-from service.errors import Refusal
-from service.inputs import parse_json, validate
-from service.settings import Settings
+from deixis.service.errors import Refusal
+from deixis.service.inputs import parse_json, validate
+from deixis.service.settings import Settings
 
 Body = TypeVar("Body", bound=BaseModel)
 

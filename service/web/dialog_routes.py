@@ -8,14 +8,14 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from deixis import schemas
-from service import metrics
-from service.context import Context
-from service.dialogs.dialog import Dialog
-from service.errors import Refusal
-from service.inputs import check_length, scene_for
-from service.web.body import header, idempotency_key, read_body, read_json
-from service.web.replies import ERROR_RESPONSES, JsonReply, takes
-from service.web.upload import FORM, Upload, read_upload
+from deixis.service import metrics
+from deixis.service.context import Context
+from deixis.service.dialogs.dialog import Dialog
+from deixis.service.errors import Refusal
+from deixis.service.inputs import check_length, scene_for
+from deixis.service.web.body import header, idempotency_key, read_body, read_json
+from deixis.service.web.replies import ERROR_RESPONSES, JsonReply, takes
+from deixis.service.web.upload import FORM, Upload, read_upload
 
 TURNS_ROUTE = "/v1/dialogs/{id}/turns"
 SMALL_BODY_BYTES = 1 << 14

@@ -15,15 +15,15 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from service import metrics
-from service.context import Context
-from service.errors import Refusal
-from service.logs import log
-from service.stream.connection import Streams
-from service.web.app import App, reply_to_error
-from service.web.dialog_routes import TURNS_ROUTE, ask_question
-from service.web.guard import Guard
-from service.web.replies import error_reply
+from deixis.service import metrics
+from deixis.service.context import Context
+from deixis.service.errors import Refusal
+from deixis.service.logs import log
+from deixis.service.stream.connection import Streams
+from deixis.service.web.app import App, reply_to_error
+from deixis.service.web.dialog_routes import TURNS_ROUTE, ask_question
+from deixis.service.web.guard import Guard
+from deixis.service.web.replies import error_reply
 
 TURNS = re.compile(TURNS_ROUTE.format(id="([^/]+)"))
 REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")

@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from urllib.parse import unquote_to_bytes
 
-from service.errors import Refusal
-from service.settings import Settings
+from deixis.service.errors import Refusal
+from deixis.service.settings import Settings
 
 # What a browser must load before its user can type a key, and the probes.
 PUBLIC = re.compile(r"/(|healthz|readyz|docs|openapi\.json|v1/samples|(playground|samples)/.*)")

@@ -6,10 +6,10 @@ import orjson
 from pydantic import BaseModel
 from starlette.responses import Response
 
+from deixis.models.errors import InputError
 from deixis.schemas import ErrorReply
-from models.errors import InputError
-from service import metrics
-from service.errors import status_of
+from deixis.service import metrics
+from deixis.service.errors import status_of
 
 ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
 ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {

@@ -7,13 +7,13 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.responses import FileResponse, PlainTextResponse
 
+from deixis.models.dialog.runner import DialogModel
+from deixis.models.resolver.runner import Resolver
 from deixis.schemas import ModelInfo, ModelList, Sample, SampleList
-from models.dialog.runner import DialogModel
-from models.resolver.runner import Resolver
-from service import metrics
-from service.context import Context
-from service.errors import Refusal
-from service.web.replies import ERROR_RESPONSES
+from deixis.service import metrics
+from deixis.service.context import Context
+from deixis.service.errors import Refusal
+from deixis.service.web.replies import ERROR_RESPONSES
 
 PLAYGROUND = Path(__file__).parent.parent / "playground"
 SAMPLES = Path(__file__).parent.parent / "samples"

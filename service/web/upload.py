@@ -9,9 +9,9 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, parse_options_header
 
 from deixis.schemas import NewDialog
-from service.errors import Refusal
-from service.inputs import parse_json, validate
-from service.settings import Settings
+from deixis.service.errors import Refusal
+from deixis.service.inputs import parse_json, validate
+from deixis.service.settings import Settings
 
 FORM = {
     "type": "object",

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from models.bundle import MANIFEST, Bundle, shipped_bundles
-from models.domain import Domain
-from models.errors import SetupError
-from training.records import read_records
+from deixis.models.bundle import MANIFEST, Bundle, shipped_bundles
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.training.records import read_records
 
 KITCHEN = Path("examples/kitchen/kitchen.toml")
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 import torch
 
-from training import loop
-from training.loop import Plan, fit
+from deixis.training import loop
+from deixis.training.loop import Plan, fit
 
 
 def train(plan, stop_at=1.0):

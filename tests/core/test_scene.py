@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.domain import Domain
-from models.errors import InputError
-from models.scene import read_scene
+from deixis.models.domain import Domain
+from deixis.models.errors import InputError
+from deixis.models.scene import read_scene
 
 CLEVR = Domain.load("clevr")
 CUBE = {"x": 0.2, "y": 0.7, "size": "small", "color": "gray", "material": "metal", "shape": "cube"}

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, PngImagePlugin
 
-from models.detector.image import FORMATS, open_image
-from models.errors import InputError
+from deixis.models.detector.image import FORMATS, open_image
+from deixis.models.errors import InputError
 
 PICTURE = Image.fromarray(np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8))
 

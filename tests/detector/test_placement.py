@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from models.detector.camera import Camera
-from models.detector.placement import Surveyor
-from training.detector.stage import BEHIND, EYE, RIGHT, STAGE
+from deixis.models.detector.camera import Camera
+from deixis.models.detector.placement import Surveyor
+from deixis.training.detector.stage import BEHIND, EYE, RIGHT, STAGE
 
 AXES = np.array([RIGHT[:2], np.negative(BEHIND[:2])])
 

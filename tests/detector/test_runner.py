@@ -11,13 +11,13 @@ import pytest
 from matplotlib import cbook
 from PIL import Image, ImageDraw, ImageOps
 
-from models.bundle import Bundle
-from models.detector.image import open_image
-from models.detector.runner import Detector
-from models.errors import InputError
-from models.scene import read_scene
-from training.detector.commands import SHIPPED_DETECTOR
-from training.detector.evaluate import VARIANTS, compare, saved
+from deixis.models.bundle import Bundle
+from deixis.models.detector.image import open_image
+from deixis.models.detector.runner import Detector
+from deixis.models.errors import InputError
+from deixis.models.scene import read_scene
+from deixis.training.detector.commands import SHIPPED_DETECTOR
+from deixis.training.detector.evaluate import VARIANTS, compare, saved
 
 SAMPLES = sorted((Path(__file__).parents[2] / "service/samples").glob("*.webp"))
 
@@ -110,5 +110,5 @@ def test_threads_do_not_disturb_each_other(detector):
 
 
 def test_serving_needs_no_torch():
-    program = "import sys, models.detector.runner; sys.exit('torch' in sys.modules)"
+    program = "import sys, deixis.models.detector.runner; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

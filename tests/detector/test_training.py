@@ -2,23 +2,23 @@ import numpy as np
 import pytest
 import torch
 
-from models.bundle import Bundle
-from models.detector.camera import Camera
-from models.detector.network import DetectorNetwork
-from models.detector.runner import Detector
-from models.detector.windows import corrected, correction, cut, overview, peaks
-from models.domain import Domain
-from models.errors import SetupError
-from models.scene import read_scene
-from training.clevr import read_images
-from training.detector import commands
-from training.detector.augment import varied
-from training.detector.data import Example, read_examples
-from training.detector.evaluate import compare, saved, score
-from training.detector.objective import finder_target
-from training.detector.renderer import random_objects, render, render_scene
-from training.detector.stage import BEHIND, EYE, RIGHT, STAGE
-from training.export import load_weights
+from deixis.models.bundle import Bundle
+from deixis.models.detector.camera import Camera
+from deixis.models.detector.network import DetectorNetwork
+from deixis.models.detector.runner import Detector
+from deixis.models.detector.windows import corrected, correction, cut, overview, peaks
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.models.scene import read_scene
+from deixis.training.clevr import read_images
+from deixis.training.detector import commands
+from deixis.training.detector.augment import varied
+from deixis.training.detector.data import Example, read_examples
+from deixis.training.detector.evaluate import compare, saved, score
+from deixis.training.detector.objective import finder_target
+from deixis.training.detector.renderer import random_objects, render, render_scene
+from deixis.training.detector.stage import BEHIND, EYE, RIGHT, STAGE
+from deixis.training.export import load_weights
 
 DOMAIN = Domain.load("clevr")
 

@@ -1,8 +1,8 @@
 import pytest
 
-from models.bundle import Bundle
-from models.dialog.runner import DialogModel
-from models.domain import Domain
+from deixis.models.bundle import Bundle
+from deixis.models.dialog.runner import DialogModel
+from deixis.models.domain import Domain
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,8 @@ from random import Random
 import numpy as np
 import pytest
 
-from models.errors import InputError
-from models.scene import read_scene
+from deixis.models.errors import InputError
+from deixis.models.scene import read_scene
 
 TABLE = [
     {"id": "a", "x": 0.1, "y": 0.5, "size": "large", "color": "red", "material": "metal", "shape": "cube"},

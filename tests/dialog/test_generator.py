@@ -8,10 +8,10 @@ from random import Random
 
 import pytest
 
-from models.dialog.settings import DECLINES, MAX_WORDS, Settings
-from models.domain import Domain
-from models.text import split_words
-from training.dialog.generator import CAPTIONS, FOLLOW_UPS, QUESTIONS, Generator
+from deixis.models.dialog.settings import DECLINES, MAX_WORDS, Settings
+from deixis.models.domain import Domain
+from deixis.models.text import split_words
+from deixis.training.dialog.generator import CAPTIONS, FOLLOW_UPS, QUESTIONS, Generator
 
 AXES = {"left": ("x", -1), "right": ("x", 1), "front": ("y", 1), "behind": ("y", -1)}
 COMPARE = {"more": operator.gt, "fewer": operator.lt, "exactly": operator.eq, "at_least": operator.ge}

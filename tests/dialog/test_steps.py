@@ -10,19 +10,19 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from models.dialog.cues import ObjectMemory
-from models.dialog.interpreter import Instructions
-from models.dialog.network import CamMac
-from models.dialog.runner import GRAPH, DialogModel
-from models.dialog.selection import read_sets
-from models.dialog.settings import DECLINES
-from models.scene import encode_objects
-from training.dialog.batches import generated_batch
-from training.dialog.generator import Generator
-from training.dialog.objective import unroll
-from training.dialog.train import PLAIN, Recipe, write_bundle
-from training.export import load_weights
-from training.scenes import random_objects
+from deixis.models.dialog.cues import ObjectMemory
+from deixis.models.dialog.interpreter import Instructions
+from deixis.models.dialog.network import CamMac
+from deixis.models.dialog.runner import GRAPH, DialogModel
+from deixis.models.dialog.selection import read_sets
+from deixis.models.dialog.settings import DECLINES
+from deixis.models.scene import encode_objects
+from deixis.training.dialog.batches import generated_batch
+from deixis.training.dialog.generator import Generator
+from deixis.training.dialog.objective import unroll
+from deixis.training.dialog.train import PLAIN, Recipe, write_bundle
+from deixis.training.export import load_weights
+from deixis.training.scenes import random_objects
 
 
 @pytest.fixture(scope="module", params=["shipped", "plain"])

@@ -8,23 +8,23 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from models.bundle import Bundle
-from models.dialog.network import CamMac
-from models.dialog.runner import DialogModel
-from models.domain import Domain
-from models.errors import SetupError
-from models.scene import read_scene
-from training.cli import build_app
-from training.dialog.batches import generated_batch
-from training.dialog.corpora import read_official, read_recorded
-from training.dialog.generator import Generator
-from training.dialog.lexicon import build_vocabulary, generated_words
-from training.dialog.objective import losses
-from training.dialog.sources import Generated
-from training.dialog.train import TABLE_1
-from training.dialog.transfer import transfer
-from training.export import load_weights
-from training.records import infer_domain, read_records
+from deixis.models.bundle import Bundle
+from deixis.models.dialog.network import CamMac
+from deixis.models.dialog.runner import DialogModel
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.models.scene import read_scene
+from deixis.training.cli import build_app
+from deixis.training.dialog.batches import generated_batch
+from deixis.training.dialog.corpora import read_official, read_recorded
+from deixis.training.dialog.generator import Generator
+from deixis.training.dialog.lexicon import build_vocabulary, generated_words
+from deixis.training.dialog.objective import losses
+from deixis.training.dialog.sources import Generated
+from deixis.training.dialog.train import TABLE_1
+from deixis.training.dialog.transfer import transfer
+from deixis.training.export import load_weights
+from deixis.training.records import infer_domain, read_records
 
 KITCHEN = Path(__file__).parents[2] / "examples/kitchen/kitchen.toml"
 FRUIT = {"Apfel": "rot", "Birne": "grün", "Zitrone": "gelb"}

@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
+from deixis.models.bundle import Bundle
+from deixis.models.errors import SetupError
 from examples.speech.audio import LEAD_IN, ONSET, PAUSE, utterances
 from examples.speech.replay import WEIGHINGS, read_log, recognition_figures, replay
-from models.bundle import Bundle
-from models.errors import SetupError
 from tests.service.processes import ROOT
 from tests.service.talk import TABLE
 

@@ -1,7 +1,7 @@
 import pytest
 
-from models.bundle import Bundle
-from models.resolver.runner import Resolver
+from deixis.models.bundle import Bundle
+from deixis.models.resolver.runner import Resolver
 
 
 @pytest.fixture(scope="session")

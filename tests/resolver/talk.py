@@ -2,9 +2,9 @@
 
 from typer.testing import CliRunner
 
-from models.scene import read_scene
-from models.text import split_words
-from training.cli import build_app
+from deixis.models.scene import read_scene
+from deixis.models.text import split_words
+from deixis.training.cli import build_app
 
 
 def hear(resolver, objects, text):

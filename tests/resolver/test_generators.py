@@ -7,13 +7,13 @@ from random import Random
 
 import pytest
 
-from models.domain import Domain
-from models.scene import encode_objects
-from training.resolver.examples import Example
-from training.resolver.generator import EnglishGenerator
-from training.resolver.german import mirror
-from training.resolver.meanings import random_meaning
-from training.scenes import random_objects
+from deixis.models.domain import Domain
+from deixis.models.scene import encode_objects
+from deixis.training.resolver.examples import Example
+from deixis.training.resolver.generator import EnglishGenerator
+from deixis.training.resolver.german import mirror
+from deixis.training.resolver.meanings import random_meaning
+from deixis.training.scenes import random_objects
 
 KITCHEN = Path(__file__).parents[2] / "examples/kitchen/kitchen.toml"
 AXES = {"left": ("x", -1), "right": ("x", 1), "back": ("y", -1), "front": ("y", 1)}

@@ -2,11 +2,11 @@
 
 import pytest
 
-from models.domain import Domain
-from models.resolver.runner import Scores
-from models.scene import encode_objects
-from training.resolver.evaluate import Trace, accuracy_over_time, measure
-from training.resolver.examples import Example
+from deixis.models.domain import Domain
+from deixis.models.resolver.runner import Scores
+from deixis.models.scene import encode_objects
+from deixis.training.resolver.evaluate import Trace, accuracy_over_time, measure
+from deixis.training.resolver.examples import Example
 
 PIECES = [{"id": id, "x": 0.5, "y": 0.5, "color": "red", "shape": "X"} for id in "ab"]
 SCENE = encode_objects(PIECES, Domain.load("pentomino"))

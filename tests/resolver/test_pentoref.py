@@ -5,12 +5,12 @@ import json
 import pytest
 from praatio import textgrid
 
-from models.bundle import Bundle
-from models.domain import Domain
-from models.errors import SetupError
+from deixis.models.bundle import Bundle
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.training.resolver.folds import Split, assign
+from deixis.training.resolver.pentoref import read_folds, read_take, spoken_words
 from tests.resolver.talk import run
-from training.resolver.folds import Split, assign
-from training.resolver.pentoref import read_folds, read_take, spoken_words
 
 PENTOMINO = Domain.load("pentomino")
 PIECES = [

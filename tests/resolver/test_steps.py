@@ -8,14 +8,14 @@ import pytest
 import torch
 from torch import nn
 
-from models.resolver.conditions import condition_names, condition_sizes
-from models.resolver.runner import Resolver
-from models.scene import encode_objects
-from training.resolver.generator import EnglishGenerator
-from training.resolver.german import GermanGenerator
-from training.resolver.model import Model
-from training.resolver.train import PAPER, new_model
-from training.scenes import random_objects
+from deixis.models.resolver.conditions import condition_names, condition_sizes
+from deixis.models.resolver.runner import Resolver
+from deixis.models.scene import encode_objects
+from deixis.training.resolver.generator import EnglishGenerator
+from deixis.training.resolver.german import GermanGenerator
+from deixis.training.resolver.model import Model
+from deixis.training.resolver.train import PAPER, new_model
+from deixis.training.scenes import random_objects
 
 
 @pytest.fixture(scope="module", params=["clevr-en", "pento-de", "paper"])

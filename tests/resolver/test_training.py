@@ -9,15 +9,15 @@ import numpy as np
 import pytest
 import torch
 
-from models.bundle import Bundle
-from models.domain import Domain
-from models.errors import SetupError
-from models.resolver.runner import Resolver
+from deixis.models.bundle import Bundle
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.models.resolver.runner import Resolver
+from deixis.training.records import Record
+from deixis.training.resolver.model import Model
+from deixis.training.resolver.recordings import read_examples, read_with_scenes
 from tests.resolver.talk import hear, run
 from tests.resolver.test_shipped import TABLE
-from training.records import Record
-from training.resolver.model import Model
-from training.resolver.recordings import read_examples, read_with_scenes
 
 KITCHEN = Path(__file__).parents[2] / "examples/kitchen/kitchen.toml"
 FRUIT = {"apple": "りんご", "peach": "もも", "melon": "メロン"}

@@ -18,7 +18,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 ROOT = Path(__file__).parents[2]
-DEIXIS = [sys.executable, "-m", "service"]
+DEIXIS = [sys.executable, "-m", "deixis.service"]
 PATIENCE = 60  # seconds; only a failing test waits this long
 
 

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from service.batcher import Batcher
+from deixis.service.batcher import Batcher
 
 MAX_SIZE = 4
 

@@ -15,8 +15,8 @@ import pytest
 from onnx import numpy_helper
 from websockets.exceptions import ConnectionClosed
 
+from deixis.models.bundle import Bundle
 from deixis.schemas import CLOSE_RESTART
-from models.bundle import Bundle
 from tests.service.processes import PATIENCE, wait_until
 from tests.service.talk import (
     ANSWERS,

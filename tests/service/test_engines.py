@@ -7,13 +7,13 @@ from random import Random
 import numpy as np
 import pytest
 
-from models.bundle import Bundle
-from models.dialog.runner import DialogModel
-from models.resolver.runner import Resolver
-from models.scene import encode_objects
-from service.engines import DialogEngine, ResolverEngine
+from deixis.models.bundle import Bundle
+from deixis.models.dialog.runner import DialogModel
+from deixis.models.resolver.runner import Resolver
+from deixis.models.scene import encode_objects
+from deixis.service.engines import DialogEngine, ResolverEngine
+from deixis.training.scenes import random_objects
 from tests.service.talk import QUESTIONS
-from training.scenes import random_objects
 
 
 def watched(model):

@@ -11,7 +11,7 @@ import schemathesis
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
-from service.web.app import App
+from deixis.service.web.app import App
 from tests.service.talk import BOARD, TABLE, Stream, create, events
 
 SCALE = int(os.environ.get("FUZZ_SCALE", 1))

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from models import runtime
-from models.bundle import Bundle
-from models.dialog.runner import DialogModel
-from models.resolver.runner import Resolver
-from service.catalog import load_model
+from deixis.models import runtime
+from deixis.models.bundle import Bundle
+from deixis.models.dialog.runner import DialogModel
+from deixis.models.resolver.runner import Resolver
+from deixis.service.catalog import load_model
 from tests.service.processes import run_deixis
 from tests.service.talk import BOARD, QUESTIONS, TABLE, Stream, ask, create, sample_image
 

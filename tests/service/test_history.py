@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from models.errors import InputError
-from models.resolver.history import History
+from deixis.models.errors import InputError
+from deixis.models.resolver.history import History
 
 
 def catch_up(history):

@@ -7,7 +7,7 @@ import httpx
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from models.bundle import Bundle
+from deixis.models.bundle import Bundle
 from tests.service.processes import run_deixis, wait_until
 from tests.service.talk import QUESTIONS, TABLE, Stream, ask, create, post_question, refusal, sample_image
 

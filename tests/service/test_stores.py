@@ -7,11 +7,11 @@ import time
 import pytest
 from redis import Redis
 
-from models.errors import SetupError
-from service.errors import Refusal
-from service.store.base import REMEMBER_EXPIRED_SECONDS
-from service.store.redis import RedisStore
-from service.store.sqlite import SqliteStore
+from deixis.models.errors import SetupError
+from deixis.service.errors import Refusal
+from deixis.service.store.base import REMEMBER_EXPIRED_SECONDS
+from deixis.service.store.redis import RedisStore
+from deixis.service.store.sqlite import SqliteStore
 
 pytestmark = pytest.mark.anyio
 

@@ -6,9 +6,9 @@ from io import BytesIO
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from models.detector.camera import CENTRE, HEIGHT, WIDTH
-from models.detector.windows import Sightings, mirrored, mirrored_boxes, view
-from training.detector.data import Example
+from deixis.models.detector.camera import CENTRE, HEIGHT, WIDTH
+from deixis.models.detector.windows import Sightings, mirrored, mirrored_boxes, view
+from deixis.training.detector.data import Example
 
 Generator = np.random.Generator
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from models.bundle import SHIPPED_BUNDLES, Bundle
-from models.domain import Domain
-from models.errors import SetupError
-from training import options
+from deixis.models.bundle import SHIPPED_BUNDLES, Bundle
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.training import options
 
 SHIPPED_DETECTOR = SHIPPED_BUNDLES / "clevr" / "detector"
 
@@ -23,7 +23,7 @@ def render(
 ) -> None:
     """Render labelled images in the manner of CLEVR, to train the detector on."""
     try:
-        from training.detector.renderer import render_folder
+        from deixis.training.detector.renderer import render_folder
     except ModuleNotFoundError as error:
         raise SetupError(f"rendering needs {error.name}: install Deixis with its `render` extra") from None
     render_folder(out, count, seed, hardest_of)
@@ -47,10 +47,10 @@ def train(
     ] = False,
 ) -> None:
     """Train the detector that turns an image into objects."""
-    from models.detector.runner import Detector
-    from training.detector.data import label_examples, read_examples
-    from training.detector.train import train_detector
-    from training.loop import Plan
+    from deixis.models.detector.runner import Detector
+    from deixis.training.detector.data import label_examples, read_examples
+    from deixis.training.detector.train import train_detector
+    from deixis.training.loop import Plan
 
     domain = Domain.load("clevr")
     start = open_detector(start_from) if start_from else None
@@ -78,9 +78,9 @@ def evaluate(
     record: Annotated[bool, Option(help="Write the figures into the bundle's manifest.")] = False,
 ) -> None:
     """Score a detector against true scenes, through the code that serves it."""
-    from models.detector.runner import Detector
-    from training.clevr import read_images
-    from training.detector.evaluate import VARIANTS, score
+    from deixis.models.detector.runner import Detector
+    from deixis.training.clevr import read_images
+    from deixis.training.detector.evaluate import VARIANTS, score
 
     opened = open_detector(bundle)
     detector, images = Detector(opened), list(read_images(data, split).values())

@@ -8,14 +8,14 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from models.detector.camera import HEIGHT, WIDTH, Floats
-from models.detector.image import open_image
-from models.detector.runner import Detector
-from models.detector.windows import Sightings
-from models.domain import Domain
-from models.errors import InputError, SetupError
-from training.clevr import read_images
-from training.detector.stage import STAGE
+from deixis.models.detector.camera import HEIGHT, WIDTH, Floats
+from deixis.models.detector.image import open_image
+from deixis.models.detector.runner import Detector
+from deixis.models.detector.windows import Sightings
+from deixis.models.domain import Domain
+from deixis.models.errors import InputError, SetupError
+from deixis.training.clevr import read_images
+from deixis.training.detector.stage import STAGE
 
 CAMERA = STAGE.camera
 MAX_DOUBT = 0.35  # a teacher's guesses would only entrench its mistakes

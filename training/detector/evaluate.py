@@ -12,11 +12,11 @@ from typing import Any
 
 from PIL import ExifTags, Image, ImageOps
 
-from models.detector.image import open_image
-from models.detector.runner import Detector
-from models.errors import InputError, SetupError
-from models.scene import read_scene
-from training.clevr import LabelledImage
+from deixis.models.detector.image import open_image
+from deixis.models.detector.runner import Detector
+from deixis.models.errors import InputError, SetupError
+from deixis.models.scene import read_scene
+from deixis.training.clevr import LabelledImage
 
 Objects = list[dict[str, Any]]
 Variant = Callable[[Image.Image], bytes]

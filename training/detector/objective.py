@@ -9,9 +9,9 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from models.detector.camera import HEIGHT, WIDTH, Floats
-from models.detector.network import DetectorNetwork
-from models.detector.windows import (
+from deixis.models.detector.camera import HEIGHT, WIDTH, Floats
+from deixis.models.detector.network import DetectorNetwork
+from deixis.models.detector.windows import (
     BOX,
     CELL,
     CORRECTION,
@@ -25,10 +25,10 @@ from models.detector.windows import (
     overview,
     peaks,
 )
-from models.domain import Domain
-from training.detector.augment import UNKNOWN, clutter, recoloured, varied
-from training.detector.data import Example, ExampleFile
-from training.loop import DEVICE
+from deixis.models.domain import Domain
+from deixis.training.detector.augment import UNKNOWN, clutter, recoloured, varied
+from deixis.training.detector.data import Example, ExampleFile
+from deixis.training.loop import DEVICE
 
 PICTURES, REAL_PICTURES, CROPS = 11, 2, 80  # in a batch, besides one picture of clutter
 PEAK_WIDTH = 7.0  # pixels

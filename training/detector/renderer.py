@@ -10,9 +10,18 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 from tqdm import trange
 
-from models.detector.camera import HEIGHT, WIDTH, Camera
-from training.detector import tracer
-from training.detector.stage import BEHIND, EYE, EYE_JITTER, FOCAL_LENGTH, HALF_HEIGHTS, MARGIN, REACH, RIGHT
+from deixis.models.detector.camera import HEIGHT, WIDTH, Camera
+from deixis.training.detector import tracer
+from deixis.training.detector.stage import (
+    BEHIND,
+    EYE,
+    EYE_JITTER,
+    FOCAL_LENGTH,
+    HALF_HEIGHTS,
+    MARGIN,
+    REACH,
+    RIGHT,
+)
 
 Record = dict[str, Any]
 

@@ -1,6 +1,6 @@
 """CLEVR's camera and floor plan, as fitted to its scene files."""
 
-from models.detector.camera import Stage
+from deixis.models.detector.camera import Stage
 
 EYE = (7.48113, -6.50764, 5.34367)
 EYE_JITTER = 0.5  # along each axis, anew for every image

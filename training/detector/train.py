@@ -4,17 +4,17 @@ from pathlib import Path
 
 import torch
 
-from models.bundle import Bundle, Manifest
-from models.detector.camera import HEIGHT, WIDTH
-from models.detector.network import DetectorNetwork
-from models.detector.runner import FINDER, MAX_OBJECTS, READER
-from models.detector.windows import CROP_SIZE
-from models.domain import Domain
-from training.detector.data import ExampleFile
-from training.detector.objective import DetectorObjective
-from training.detector.stage import STAGE
-from training.export import WEIGHTS, export_graph, load_weights, save_weights
-from training.loop import Plan, fit
+from deixis.models.bundle import Bundle, Manifest
+from deixis.models.detector.camera import HEIGHT, WIDTH
+from deixis.models.detector.network import DetectorNetwork
+from deixis.models.detector.runner import FINDER, MAX_OBJECTS, READER
+from deixis.models.detector.windows import CROP_SIZE
+from deixis.models.domain import Domain
+from deixis.training.detector.data import ExampleFile
+from deixis.training.detector.objective import DetectorObjective
+from deixis.training.detector.stage import STAGE
+from deixis.training.export import WEIGHTS, export_graph, load_weights, save_weights
+from deixis.training.loop import Plan, fit
 
 
 def train_detector(

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from models.dialog.settings import DECLINES, FRESHNESS
-from training.dialog.meaning import LANDMARK, OPPOSITE, RESULT, SUBJECT, Link, Meaning, Selection
-from training.dialog.world import ObjectSet, World, members
+from deixis.models.dialog.settings import DECLINES, FRESHNESS
+from deixis.training.dialog.meaning import LANDMARK, OPPOSITE, RESULT, SUBJECT, Link, Meaning, Selection
+from deixis.training.dialog.world import ObjectSet, World, members
 
 COMPARISONS = {"more": operator.gt, "fewer": operator.lt, "exactly": operator.eq, "at_least": operator.ge}
 ABOUT_THE_SUBJECT = ("verify", "most", "side")

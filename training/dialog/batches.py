@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models.dialog.encoding import encode_scene, pad_objects, pad_words
-from models.dialog.vocabulary import Vocabulary, split_sentence
-from models.domain import Domain
-from models.scene import Floats, encode_objects
-from training.dialog.generator import Turn
-from training.dialog.labels import IGNORED, step_labels, turn_labels
-from training.loop import DEVICE
+from deixis.models.dialog.encoding import encode_scene, pad_objects, pad_words
+from deixis.models.dialog.vocabulary import Vocabulary, split_sentence
+from deixis.models.domain import Domain
+from deixis.models.scene import Floats, encode_objects
+from deixis.training.dialog.generator import Turn
+from deixis.training.dialog.labels import IGNORED, step_labels, turn_labels
+from deixis.training.loop import DEVICE
 
 
 class EncodedTurn(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from training.dialog.evaluate import Result, share
+from deixis.training.dialog.evaluate import Result, share
 
 GROUPINGS: dict[str, Callable[[Result], str | int | None]] = {
     "type": lambda result: result.question.kind or None,

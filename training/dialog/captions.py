@@ -1,10 +1,10 @@
 """Captions: true statements that open a dialog."""
 
-from models.dialog.options import DIRECTIONS
-from training.dialog.describer import STRANGE, NotNowError, indefinite
-from training.dialog.meaning import LANDMARK, OPPOSITE, THE_SUBJECT, Link, Meaning, Selection
-from training.dialog.questions import Said
-from training.dialog.speaker import Reference, Speaker
+from deixis.models.dialog.options import DIRECTIONS
+from deixis.training.dialog.describer import STRANGE, NotNowError, indefinite
+from deixis.training.dialog.meaning import LANDMARK, OPPOSITE, THE_SUBJECT, Link, Meaning, Selection
+from deixis.training.dialog.questions import Said
+from deixis.training.dialog.speaker import Reference, Speaker
 
 
 def one_object(speaker: Speaker) -> Said:

@@ -9,22 +9,22 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from models.bundle import Bundle
-from models.dialog.perception import DETECTOR_FOLDER, GRID_GRAPH, GridEyes
-from models.dialog.runner import DialogModel
-from models.dialog.settings import Settings
-from models.domain import Domain
-from models.errors import SetupError
-from training.clevr import read_images
-from training.dialog import evaluate as scoring
-from training.dialog.breakdowns import write_breakdowns
-from training.dialog.corpora import Dialog, read_official, read_recorded
-from training.dialog.grid import export_grid
-from training.dialog.sources import CachedGrids
-from training.dialog.train import PRESETS, TABLE_1, Recipe, train_bundle
-from training.loop import Plan
-from training.options import Minutes, Out, Resume, Seed, StartFrom, Steps, checkpoint_for
-from training.records import infer_domain, read_records
+from deixis.models.bundle import Bundle
+from deixis.models.dialog.perception import DETECTOR_FOLDER, GRID_GRAPH, GridEyes
+from deixis.models.dialog.runner import DialogModel
+from deixis.models.dialog.settings import Settings
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.training.clevr import read_images
+from deixis.training.dialog import evaluate as scoring
+from deixis.training.dialog.breakdowns import write_breakdowns
+from deixis.training.dialog.corpora import Dialog, read_official, read_recorded
+from deixis.training.dialog.grid import export_grid
+from deixis.training.dialog.sources import CachedGrids
+from deixis.training.dialog.train import PRESETS, TABLE_1, Recipe, train_bundle
+from deixis.training.loop import Plan
+from deixis.training.options import Minutes, Out, Resume, Seed, StartFrom, Steps, checkpoint_for
+from deixis.training.records import infer_domain, read_records
 
 LEARNING_RATE = 5e-3
 

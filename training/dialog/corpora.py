@@ -8,14 +8,14 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from models.dialog.settings import DECLINES, MAX_OBJECTS, MAX_WORDS
-from models.dialog.vocabulary import split_sentence
-from models.domain import Domain
-from models.scene import Scene, encode_objects, read_scene
-from models.text import normalise
-from training.clevr import LabelledImage, read_images, read_json
-from training.dialog.generator import Turn
-from training.records import Record, mistakes_at
+from deixis.models.dialog.settings import DECLINES, MAX_OBJECTS, MAX_WORDS
+from deixis.models.dialog.vocabulary import split_sentence
+from deixis.models.domain import Domain
+from deixis.models.scene import Scene, encode_objects, read_scene
+from deixis.models.text import normalise
+from deixis.training.clevr import LabelledImage, read_images, read_json
+from deixis.training.dialog.generator import Turn
+from deixis.training.records import Record, mistakes_at
 
 
 @dataclass(frozen=True, slots=True)

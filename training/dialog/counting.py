@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from models.dialog.options import DIRECTIONS, OTHERS
-from training.dialog.describer import NotNowError
-from training.dialog.meaning import SUBJECT, THE_SUBJECT, Link, Meaning, Operation, Selection
-from training.dialog.questions import Said, about, two_references
-from training.dialog.speaker import Reference, Speaker
+from deixis.models.dialog.options import DIRECTIONS, OTHERS
+from deixis.training.dialog.describer import NotNowError
+from deixis.training.dialog.meaning import SUBJECT, THE_SUBJECT, Link, Meaning, Operation, Selection
+from deixis.training.dialog.questions import Said, about, two_references
+from deixis.training.dialog.speaker import Reference, Speaker
 
 
 def _count_or_exist(speaker: Speaker) -> Operation:

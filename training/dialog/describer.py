@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-from models.domain import Domain
-from training.wording import Grammar, mostly_first, plural
+from deixis.models.domain import Domain
+from deixis.training.wording import Grammar, mostly_first, plural
 
 ENGLISH = Grammar(Path(__file__).with_name("english.toml"))
 STRANGE = "\ue000"

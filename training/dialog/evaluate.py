@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-from models.detector.image import MAX_PIXELS
-from models.dialog.runner import Answer, DialogModel, DialogState
-from models.domain import Domain
-from models.errors import InputError
-from models.scene import Scene, encode_objects
-from training.dialog.corpora import Dialog, Question, from_generated, with_history
-from training.dialog.generator import Generator
-from training.metrics import calibration_error
+from deixis.models.detector.image import MAX_PIXELS
+from deixis.models.dialog.runner import Answer, DialogModel, DialogState
+from deixis.models.domain import Domain
+from deixis.models.errors import InputError
+from deixis.models.scene import Scene, encode_objects
+from deixis.training.dialog.corpora import Dialog, Question, from_generated, with_history
+from deixis.training.dialog.generator import Generator
+from deixis.training.metrics import calibration_error
 
 BATCH = 32
 HELD_OUT_SEED = "held out"  # training seeds its batches with "SEED/STEP"

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from models.dialog.options import DIRECTIONS
-from training.dialog.describer import NotNowError
-from training.dialog.groups import they
-from training.dialog.meaning import (
+from deixis.models.dialog.options import DIRECTIONS
+from deixis.training.dialog.describer import NotNowError
+from deixis.training.dialog.groups import they
+from deixis.training.dialog.meaning import (
     LANDMARK,
     OPPOSITE,
     SUBJECT,
@@ -15,8 +15,8 @@ from training.dialog.meaning import (
     Operation,
     Selection,
 )
-from training.dialog.questions import Said, about, own_question
-from training.dialog.speaker import Reference, Speaker
+from deixis.training.dialog.questions import Said, about, own_question
+from deixis.training.dialog.speaker import Reference, Speaker
 
 COUNTING = ("count", "exist")
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from random import Random
 
-from models.domain import Domain
-from training.dialog import captions, counting, follow_ups, groups, questions
-from training.dialog.answering import COMPARISONS, Outcome, remember, work_out
-from training.dialog.describer import STRANGE, NotNowError
-from training.dialog.meaning import Meaning
-from training.dialog.questions import Said
-from training.dialog.speaker import Speaker
-from training.dialog.typist import Typist
-from training.dialog.world import ObjectSet, World, members
-from training.scenes import Objects, as_seen_unsurely, random_objects
+from deixis.models.domain import Domain
+from deixis.training.dialog import captions, counting, follow_ups, groups, questions
+from deixis.training.dialog.answering import COMPARISONS, Outcome, remember, work_out
+from deixis.training.dialog.describer import STRANGE, NotNowError
+from deixis.training.dialog.meaning import Meaning
+from deixis.training.dialog.questions import Said
+from deixis.training.dialog.speaker import Speaker
+from deixis.training.dialog.typist import Typist
+from deixis.training.dialog.world import ObjectSet, World, members
+from deixis.training.scenes import Objects, as_seen_unsurely, random_objects
 
 CAPTIONS = {
     captions.two_neighbours: 45,

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from models.dialog.perception import GRID_PIXELS
-from models.errors import SetupError
-from training.export import export_graph
+from deixis.models.dialog.perception import GRID_PIXELS
+from deixis.models.errors import SetupError
+from deixis.training.export import export_graph
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 

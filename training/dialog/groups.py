@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from models.dialog.options import DIRECTIONS, MAX_NUMBER
-from training.dialog.describer import ENGLISH, NotNowError
-from training.dialog.meaning import THE_SUBJECT, Link, Meaning, Operation, Selection
-from training.dialog.questions import Said, about, two_references
-from training.dialog.speaker import Reference, Speaker
+from deixis.models.dialog.options import DIRECTIONS, MAX_NUMBER
+from deixis.training.dialog.describer import ENGLISH, NotNowError
+from deixis.training.dialog.meaning import THE_SUBJECT, Link, Meaning, Operation, Selection
+from deixis.training.dialog.questions import Said, about, two_references
+from deixis.training.dialog.speaker import Reference, Speaker
 
 ALSO_THINGS = ("shape", "form", "object", "item")
 """Names of attributes that also mean a thing: "how many shapes?" counts objects."""

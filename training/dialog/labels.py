@@ -1,8 +1,17 @@
 """A meaning as the options that the control states should attend to."""
 
-from models.dialog.options import LINKS, MATCHES, NUMBERS, OPERATIONS, ORDERS, RANKS, SCOPES, STEP_OPTIONS
-from models.domain import Domain
-from training.dialog.meaning import Link, Meaning, Selection
+from deixis.models.dialog.options import (
+    LINKS,
+    MATCHES,
+    NUMBERS,
+    OPERATIONS,
+    ORDERS,
+    RANKS,
+    SCOPES,
+    STEP_OPTIONS,
+)
+from deixis.models.domain import Domain
+from deixis.training.dialog.meaning import Link, Meaning, Selection
 
 IGNORED = -100
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from models.dialog.options import MAX_NUMBER
-from models.dialog.vocabulary import Vocabulary, split_sentence
-from models.domain import Domain
-from training.dialog.describer import ENGLISH
-from training.wording import common_words, plural
+from deixis.models.dialog.options import MAX_NUMBER
+from deixis.models.dialog.vocabulary import Vocabulary, split_sentence
+from deixis.models.domain import Domain
+from deixis.training.dialog.describer import ENGLISH
+from deixis.training.wording import common_words, plural
 
 
 def domain_words(domain: Domain) -> list[str]:

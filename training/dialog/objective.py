@@ -6,11 +6,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from models.dialog.interpreter import Instructions
-from models.dialog.network import CamMac, State, Trace
-from models.dialog.vocabulary import PADDING
-from training.dialog.batches import Batch, Grounding
-from training.dialog.labels import IGNORED
+from deixis.models.dialog.interpreter import Instructions
+from deixis.models.dialog.network import CamMac, State, Trace
+from deixis.models.dialog.vocabulary import PADDING
+from deixis.training.dialog.batches import Batch, Grounding
+from deixis.training.dialog.labels import IGNORED
 
 
 def unroll(network: CamMac, batch: Batch, guided: float = 0.0) -> tuple[list[Trace], list[State]]:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from models.dialog.options import DIRECTIONS
-from training.dialog.describer import STRANGE, NotNowError
-from training.dialog.meaning import LANDMARK, SUBJECT, THE_SUBJECT, Link, Meaning, Operation, Selection
-from training.dialog.speaker import Reference, Speaker
+from deixis.models.dialog.options import DIRECTIONS
+from deixis.training.dialog.describer import STRANGE, NotNowError
+from deixis.training.dialog.meaning import LANDMARK, SUBJECT, THE_SUBJECT, Link, Meaning, Operation, Selection
+from deixis.training.dialog.speaker import Reference, Speaker
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,17 +8,17 @@ from random import Random
 
 import numpy as np
 
-from models.detector.image import MAX_PIXELS
-from models.dialog.encoding import encode_scene
-from models.dialog.perception import GridEyes
-from models.dialog.settings import DECLINES, MAX_OBJECTS, Settings
-from models.dialog.vocabulary import UNKNOWN, Vocabulary, split_sentence
-from models.domain import Domain
-from models.scene import Scene
-from training.dialog.batches import Batch, EncodedTurn, generated_batch, make_batch
-from training.dialog.corpora import Dialog, with_history
-from training.dialog.generator import Generator
-from training.dialog.labels import IGNORED
+from deixis.models.detector.image import MAX_PIXELS
+from deixis.models.dialog.encoding import encode_scene
+from deixis.models.dialog.perception import GridEyes
+from deixis.models.dialog.settings import DECLINES, MAX_OBJECTS, Settings
+from deixis.models.dialog.vocabulary import UNKNOWN, Vocabulary, split_sentence
+from deixis.models.domain import Domain
+from deixis.models.scene import Scene
+from deixis.training.dialog.batches import Batch, EncodedTurn, generated_batch, make_batch
+from deixis.training.dialog.corpora import Dialog, with_history
+from deixis.training.dialog.generator import Generator
+from deixis.training.dialog.labels import IGNORED
 
 TURNS = 11
 WORD_DROPOUT = 0.02

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-from models.dialog.options import DIRECTIONS, OTHERS
-from training.dialog.describer import Describer, NotNowError
-from training.dialog.meaning import LANDMARK, OPPOSITE, Link, Selection
-from training.dialog.world import ObjectSet, World, members
-from training.wording import mostly_first
+from deixis.models.dialog.options import DIRECTIONS, OTHERS
+from deixis.training.dialog.describer import Describer, NotNowError
+from deixis.training.dialog.meaning import LANDMARK, OPPOSITE, Link, Selection
+from deixis.training.dialog.world import ObjectSet, World, members
+from deixis.training.wording import mostly_first
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,21 +9,21 @@ from random import Random
 import torch
 from torch import Tensor
 
-from models.bundle import Bundle, Manifest, TrainingRun
-from models.dialog.network import CamMac
-from models.dialog.perception import GRID_SIDE
-from models.dialog.runner import GRAPH, INPUTS, OUTPUTS, VOCABULARY
-from models.dialog.settings import MAX_OBJECTS, MAX_WORDS, Settings
-from models.dialog.vocabulary import FIRST_WORD, PADDING, Vocabulary
-from models.domain import Domain
-from models.scene import Scene
-from training.dialog.corpora import Dialog
-from training.dialog.lexicon import build_vocabulary, generated_words
-from training.dialog.objective import losses
-from training.dialog.sources import Generated, Recorded, recorded_words
-from training.dialog.transfer import transfer
-from training.export import WEIGHTS, export_graph, save_weights
-from training.loop import Plan, fit
+from deixis.models.bundle import Bundle, Manifest, TrainingRun
+from deixis.models.dialog.network import CamMac
+from deixis.models.dialog.perception import GRID_SIDE
+from deixis.models.dialog.runner import GRAPH, INPUTS, OUTPUTS, VOCABULARY
+from deixis.models.dialog.settings import MAX_OBJECTS, MAX_WORDS, Settings
+from deixis.models.dialog.vocabulary import FIRST_WORD, PADDING, Vocabulary
+from deixis.models.domain import Domain
+from deixis.models.scene import Scene
+from deixis.training.dialog.corpora import Dialog
+from deixis.training.dialog.lexicon import build_vocabulary, generated_words
+from deixis.training.dialog.objective import losses
+from deixis.training.dialog.sources import Generated, Recorded, recorded_words
+from deixis.training.dialog.transfer import transfer
+from deixis.training.export import WEIGHTS, export_graph, save_weights
+from deixis.training.loop import Plan, fit
 
 PLAIN = Settings(grounded=False, steps=4)
 PRESETS = {

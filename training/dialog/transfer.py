@@ -10,17 +10,17 @@ from itertools import cycle
 import torch
 from torch import Tensor
 
-from models.bundle import Bundle
-from models.dialog.network import CamMac
-from models.dialog.options import NUMBERS, OPERATIONS
-from models.dialog.runner import VOCABULARY
-from models.dialog.settings import DECLINES, MAX_OBJECTS, Settings
-from models.dialog.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary, split_sentence
-from models.domain import Domain
-from models.errors import SetupError
-from models.text import normalise
-from training.export import load_weights
-from training.wording import plural
+from deixis.models.bundle import Bundle
+from deixis.models.dialog.network import CamMac
+from deixis.models.dialog.options import NUMBERS, OPERATIONS
+from deixis.models.dialog.runner import VOCABULARY
+from deixis.models.dialog.settings import DECLINES, MAX_OBJECTS, Settings
+from deixis.models.dialog.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary, split_sentence
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.models.text import normalise
+from deixis.training.export import load_weights
+from deixis.training.wording import plural
 
 EMBEDDING = "input.embedding.weight"
 SPREAD = 0.3  # how far copies of one word start apart

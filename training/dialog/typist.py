@@ -3,11 +3,11 @@
 import re
 from random import Random
 
-from models.domain import Domain
-from models.text import split_words
-from training.dialog.describer import ENGLISH, STRANGE
-from training.dialog.lexicon import generated_words
-from training.wording import common_words, mistype
+from deixis.models.domain import Domain
+from deixis.models.text import split_words
+from deixis.training.dialog.describer import ENGLISH, STRANGE
+from deixis.training.dialog.lexicon import generated_words
+from deixis.training.wording import common_words, mistype
 
 ANY_WORD = re.compile(f"[*{STRANGE}]")
 DETERMINERS = ("the", "a", "an", "any", "that")  # a strange word in their place would read as a description

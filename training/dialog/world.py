@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, reduce
 from typing import Any
 
-from models.dialog.options import OTHERS
-from models.dialog.settings import FRESH, LEVEL
-from models.domain import Domain
-from training.dialog.meaning import LANDMARK, OPPOSITE, SUBJECT, Link, Selection
+from deixis.models.dialog.options import OTHERS
+from deixis.models.dialog.settings import FRESH, LEVEL
+from deixis.models.domain import Domain
+from deixis.training.dialog.meaning import LANDMARK, OPPOSITE, SUBJECT, Link, Selection
 
 ObjectSet = int
 """Bit i stands for the object in slot i."""

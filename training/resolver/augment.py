@@ -6,9 +6,9 @@ from random import Random
 
 import numpy as np
 
-from models.scene import Scene
-from training.resolver.examples import MAX_OBJECTS, Example
-from training.resolver.noise import recognise
+from deixis.models.scene import Scene
+from deixis.training.resolver.examples import MAX_OBJECTS, Example
+from deixis.training.resolver.noise import recognise
 
 TOO_CLOSE = 0.03
 

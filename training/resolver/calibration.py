@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from training.resolver.examples import Example
-from training.resolver.model import Model
+from deixis.training.resolver.examples import Example
+from deixis.training.resolver.model import Model
 
 TEMPERATURES = [1 + step / 20 for step in range(41)]
 

@@ -7,24 +7,24 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from models.bundle import Bundle
-from models.domain import Domain
-from models.errors import SetupError
-from models.resolver.network import Settings
-from models.resolver.runner import Resolver
-from training.loop import Plan
-from training.options import Out, Resume, Seed, StartFrom, Steps
-from training.records import infer_domain
-from training.resolver import train as recipes
-from training.resolver.evaluate import follow
-from training.resolver.examples import Example
-from training.resolver.folds import Split, assign
-from training.resolver.german import GermanGenerator
-from training.resolver.jobs import GENERATED, Job, follow_generated, from_domain, from_recordings
-from training.resolver.model import Model
-from training.resolver.pentoref import read_folds, read_take
-from training.resolver.recordings import read_examples, read_with_scenes
-from training.resolver.report import write_report
+from deixis.models.bundle import Bundle
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.models.resolver.network import Settings
+from deixis.models.resolver.runner import Resolver
+from deixis.training.loop import Plan
+from deixis.training.options import Out, Resume, Seed, StartFrom, Steps
+from deixis.training.records import infer_domain
+from deixis.training.resolver import train as recipes
+from deixis.training.resolver.evaluate import follow
+from deixis.training.resolver.examples import Example
+from deixis.training.resolver.folds import Split, assign
+from deixis.training.resolver.german import GermanGenerator
+from deixis.training.resolver.jobs import GENERATED, Job, follow_generated, from_domain, from_recordings
+from deixis.training.resolver.model import Model
+from deixis.training.resolver.pentoref import read_folds, read_take
+from deixis.training.resolver.recordings import read_examples, read_with_scenes
+from deixis.training.resolver.report import write_report
 
 DOMAIN_MINUTES = 10
 TAKE_STEPS, LEAST_STEPS, DESCRIPTIONS_PER_STEP = 500, 600, 2

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from models.domain import Domain
-from models.resolver.layout import SIDES
-from training.resolver.meanings import OPPOSITE, Link, Meaning, Thing
-from training.wording import Grammar, mostly_first, plural
+from deixis.models.domain import Domain
+from deixis.models.resolver.layout import SIDES
+from deixis.training.resolver.meanings import OPPOSITE, Link, Meaning, Thing
+from deixis.training.wording import Grammar, mostly_first, plural
 
 WORDING = Path(__file__).parent / "wording"
 SLIP = 0.025  # how often a word comes out wrong at first, and is put right

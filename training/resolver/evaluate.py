@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import fmean
 
-from models.resolver.history import History
-from models.resolver.runner import Resolver, Scores
-from training.metrics import calibration_error
-from training.resolver.events import Event
-from training.resolver.examples import Example
+from deixis.models.resolver.history import History
+from deixis.models.resolver.runner import Resolver, Scores
+from deixis.training.metrics import calibration_error
+from deixis.training.resolver.events import Event
+from deixis.training.resolver.examples import Example
 
 SHARES = [tenth / 10 for tenth in range(11)]
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from models.resolver.history import History
+from deixis.models.resolver.history import History
 
 Confidence = Annotated[float, Field(ge=0, le=1)] | None
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from models.scene import Floats, Scene
-from training.resolver.events import Event
+from deixis.models.scene import Floats, Scene
+from deixis.training.resolver.events import Event
 
 MAX_OBJECTS = 64
 

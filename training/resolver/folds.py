@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from models.errors import SetupError
-from models.resolver.runner import Resolver
-from training.resolver.calibration import best_temperature, losses_by_temperature
-from training.resolver.evaluate import Trace, follow, measure
-from training.resolver.examples import Example
-from training.resolver.model import Model
+from deixis.models.errors import SetupError
+from deixis.models.resolver.runner import Resolver
+from deixis.training.resolver.calibration import best_temperature, losses_by_temperature
+from deixis.training.resolver.evaluate import Trace, follow, measure
+from deixis.training.resolver.examples import Example
+from deixis.training.resolver.model import Model
 
 
 class Split(StrEnum):

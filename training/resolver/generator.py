@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from itertools import islice
 from random import Random
 
-from models.domain import Domain
-from models.errors import SetupError
-from models.scene import encode_objects
-from models.text import split_words
-from training.resolver.english import WORDING, Speaker
-from training.resolver.examples import Example
-from training.resolver.meanings import Meaning, Object, Thing, random_meaning
-from training.resolver.noise import chatter, idle_words, recognise, stumble
-from training.scenes import Objects, as_seen_unsurely, random_objects
-from training.wording import Grammar, common_words, mistype, plural
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.models.scene import encode_objects
+from deixis.models.text import split_words
+from deixis.training.resolver.english import WORDING, Speaker
+from deixis.training.resolver.examples import Example
+from deixis.training.resolver.meanings import Meaning, Object, Thing, random_meaning
+from deixis.training.resolver.noise import chatter, idle_words, recognise, stumble
+from deixis.training.scenes import Objects, as_seen_unsurely, random_objects
+from deixis.training.wording import Grammar, common_words, mistype, plural
 
 CHATTER, FOREIGN, REMOVED = 0.13, 0.06, 0.17  # shares of the three ways to fit nothing
 PER_SCENE = 6

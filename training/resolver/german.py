@@ -6,16 +6,16 @@ from dataclasses import replace
 from itertools import compress
 from random import Random
 
-from models.domain import Domain
-from models.resolver.layout import SIDES
-from models.scene import encode_objects
-from models.text import split_words
-from training.resolver.english import WORDING
-from training.resolver.examples import Example
-from training.resolver.meanings import OPPOSITE, TOWARD, Link, Meaning, Object, Thing, distance
-from training.resolver.noise import chatter, idle_words, stumble
-from training.scenes import Objects
-from training.wording import Grammar, common_words, mostly_first
+from deixis.models.domain import Domain
+from deixis.models.resolver.layout import SIDES
+from deixis.models.scene import encode_objects
+from deixis.models.text import split_words
+from deixis.training.resolver.english import WORDING
+from deixis.training.resolver.examples import Example
+from deixis.training.resolver.meanings import OPPOSITE, TOWARD, Link, Meaning, Object, Thing, distance
+from deixis.training.resolver.noise import chatter, idle_words, stumble
+from deixis.training.scenes import Objects
+from deixis.training.wording import Grammar, common_words, mostly_first
 
 BOARD = 6  # fields per side
 CHATTER, RAMBLING = 0.25, 0.2

@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from models.bundle import Bundle
-from models.domain import Domain
-from models.errors import SetupError
-from models.resolver.network import Settings
-from models.resolver.runner import Resolver
-from training.loop import Plan
-from training.options import checkpoint_for
-from training.resolver.calibration import best_temperature, losses_by_temperature
-from training.resolver.evaluate import Trace, follow
-from training.resolver.examples import Example
-from training.resolver.folds import Split, cross_validate
-from training.resolver.generator import EnglishGenerator
-from training.resolver.german import GermanGenerator
-from training.resolver.model import Model
-from training.resolver.train import train_on_english, train_on_recordings
+from deixis.models.bundle import Bundle
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.models.resolver.network import Settings
+from deixis.models.resolver.runner import Resolver
+from deixis.training.loop import Plan
+from deixis.training.options import checkpoint_for
+from deixis.training.resolver.calibration import best_temperature, losses_by_temperature
+from deixis.training.resolver.evaluate import Trace, follow
+from deixis.training.resolver.examples import Example
+from deixis.training.resolver.folds import Split, cross_validate
+from deixis.training.resolver.generator import EnglishGenerator
+from deixis.training.resolver.german import GermanGenerator
+from deixis.training.resolver.model import Model
+from deixis.training.resolver.train import train_on_english, train_on_recordings
 
 GENERATED = 1000  # descriptions to score on
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from models.domain import Domain
-from models.resolver.conditions import MAX_RANK, no_conditions
-from models.resolver.layout import PLACES, SIDES, relation_names
-from models.scene import Floats
-from training.scenes import Objects
+from deixis.models.domain import Domain
+from deixis.models.resolver.conditions import MAX_RANK, no_conditions
+from deixis.models.resolver.layout import PLACES, SIDES, relation_names
+from deixis.models.scene import Floats
+from deixis.training.scenes import Objects
 
 Object = Mapping[str, Any]
 

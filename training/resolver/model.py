@@ -9,17 +9,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.bundle import Bundle, Manifest, TrainingRun
-from models.domain import Domain
-from models.errors import SetupError
-from models.resolver.conditions import condition_names
-from models.resolver.layout import lay_out
-from models.resolver.network import Logits, ResolverNetwork, Settings
-from models.resolver.runner import STEP_GRAPH
-from models.resolver.vocabulary import PADDING, PIECES, UNKNOWN, VOCABULARY, Vocabulary
-from models.scene import encode_objects
-from training.export import WEIGHTS, export_graph, load_weights, save_weights
-from training.resolver.examples import MAX_OBJECTS, Example
+from deixis.models.bundle import Bundle, Manifest, TrainingRun
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.models.resolver.conditions import condition_names
+from deixis.models.resolver.layout import lay_out
+from deixis.models.resolver.network import Logits, ResolverNetwork, Settings
+from deixis.models.resolver.runner import STEP_GRAPH
+from deixis.models.resolver.vocabulary import PADDING, PIECES, UNKNOWN, VOCABULARY, Vocabulary
+from deixis.models.scene import encode_objects
+from deixis.training.export import WEIGHTS, export_graph, load_weights, save_weights
+from deixis.training.resolver.examples import MAX_OBJECTS, Example
 
 FORGET_WORD = 0.05  # how often a known word must do with its n-grams, as an unknown one does
 # At full weight, chatter would pass for the start of a request that is still to come.

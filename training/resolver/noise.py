@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from random import Random
 
-from training.wording import mistype
+from deixis.training.wording import mistype
 
 
 def idle_words(rng: Random, by_frequency: Sequence[str], most: int) -> str:

@@ -11,12 +11,12 @@ from praatio import textgrid
 from praatio.utilities.errors import PraatioException
 from pydantic import TypeAdapter
 
-from models.domain import Domain
-from models.errors import SetupError
-from models.scene import read_scene
-from models.text import split_words
-from training.records import mistakes_at
-from training.resolver.examples import MAX_OBJECTS, Example
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.models.scene import read_scene
+from deixis.models.text import split_words
+from deixis.training.records import mistakes_at
+from deixis.training.resolver.examples import MAX_OBJECTS, Example
 
 GRID = 3  # fields per side of each of the four grids
 # <v="ist">is'</v> gives the form that was meant. Some of these tags are never closed.

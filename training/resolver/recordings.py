@@ -6,15 +6,15 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from models.domain import Domain
-from models.errors import SetupError
-from models.resolver.history import History
-from models.scene import read_scene
-from models.text import split_tokens
-from training.clevr import read_json
-from training.records import Record, mistakes_at, read_records
-from training.resolver.events import Event
-from training.resolver.examples import MAX_OBJECTS, Example
+from deixis.models.domain import Domain
+from deixis.models.errors import SetupError
+from deixis.models.resolver.history import History
+from deixis.models.scene import read_scene
+from deixis.models.text import split_tokens
+from deixis.training.clevr import read_json
+from deixis.training.records import Record, mistakes_at, read_records
+from deixis.training.resolver.events import Event
+from deixis.training.resolver.examples import MAX_OBJECTS, Example
 
 
 class Recording(BaseModel):

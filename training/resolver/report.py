@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from training.resolver.evaluate import SHARES, Trace, accuracy_over_time, measure
+from deixis.training.resolver.evaluate import SHARES, Trace, accuracy_over_time, measure
 
 
 def write_report(sources: Mapping[str, Sequence[Trace]], folder: Path) -> dict[str, float]:

@@ -7,15 +7,15 @@ from random import Random
 import numpy as np
 import torch
 
-from models.domain import Domain
-from models.resolver.network import Settings
-from models.resolver.vocabulary import Vocabulary
-from training.loop import Plan, fit
-from training.resolver.augment import roughened, with_other_distractors, without_target
-from training.resolver.examples import Example
-from training.resolver.generator import EnglishGenerator
-from training.resolver.german import GermanGenerator, mirror
-from training.resolver.model import Model
+from deixis.models.domain import Domain
+from deixis.models.resolver.network import Settings
+from deixis.models.resolver.vocabulary import Vocabulary
+from deixis.training.loop import Plan, fit
+from deixis.training.resolver.augment import roughened, with_other_distractors, without_target
+from deixis.training.resolver.examples import Example
+from deixis.training.resolver.generator import EnglishGenerator
+from deixis.training.resolver.german import GermanGenerator, mirror
+from deixis.training.resolver.model import Model
 
 GENERATED_ENGLISH = Settings(width=160)
 RECORDED = Settings(dropout=0.1)
