@@ -10,8 +10,8 @@ from benchmarks.servers import Bench
 from deixis.models.bundle import Bundle
 from deixis.models.detector.image import MAX_PIXELS
 from deixis.models.dialog.network import CamMac
-from deixis.models.dialog.perception import GRID_SIDE, GridEyes
 from deixis.models.dialog.runner import DialogModel
+from deixis.models.perception.grid import GRID_SIDE, GridPerception
 from deixis.training.dialog.grid import export_grid
 from deixis.training.dialog.train import PRESETS
 
@@ -22,10 +22,10 @@ async def compare(bench: Bench) -> None:
     model, image = DialogModel(Bundle.open("clevr"), bench.device), workload.picture()
     served = await turns.by_turn(bench)
     recomputed, stem_once = _tenth_turn(model, bench)
-    resnet = GridEyes(_resnet(bench), model.domain, bench.device)
+    resnet = GridPerception(_resnet(bench), bench.device)
     ours, theirs = (
         median_seconds(partial(eyes.perceive, image, MAX_PIXELS), bench.seconds / 4)
-        for eyes in (model, resnet)
+        for eyes in (model.perception, resnet)
     )
     comparisons = [
         ("Turn 10, over HTTP", served[10], "the `paper` preset in eager torch, recomputing", recomputed),

@@ -21,7 +21,7 @@ MAX_FEATURE = 1e6
 
 @dataclass(frozen=True, slots=True)
 class Scene:
-    """N objects of one domain. A grid bundle's scene has no objects, only `grid`."""
+    """N objects of one domain."""
 
     objects: list[dict[str, Any]]
     """As sent back to users and stored: reading them again gives the same scene."""
@@ -29,7 +29,6 @@ class Scene:
     positions: Floats  # [N, 2], x and y
     attributes: Floats  # [N, V], a probability for each of the domain's values
     features: Floats  # [N, F]
-    grid: Floats | None = None  # [cells, channels]
 
 
 def read_scene(scene: Mapping[str, Any], domain: Domain, max_objects: int) -> Scene:
@@ -37,10 +36,7 @@ def read_scene(scene: Mapping[str, Any], domain: Domain, max_objects: int) -> Sc
     given = scene.get("objects")
     if not isinstance(given, list):
         raise InputError("bad_scene", 'a scene needs a list under "objects"')
-    if len(given) > max_objects:
-        raise InputError(
-            "too_many_objects", f"the scene has {len(given)} objects; the limit is {max_objects}"
-        )
+    check_count(given, max_objects)
     objects: dict[str, dict[str, Any]] = {}
     for index, entry in enumerate(given):
         try:
@@ -50,6 +46,11 @@ def read_scene(scene: Mapping[str, Any], domain: Domain, max_objects: int) -> Sc
         except (ValueError, OverflowError) as error:
             raise InputError("bad_scene", f"objects[{index}]: {error}") from None
     return encode_objects(list(objects.values()), domain)
+
+
+def check_count(objects: Sequence[object], limit: int) -> None:
+    if len(objects) > limit:
+        raise InputError("too_many_objects", f"the scene has {len(objects)} objects; the limit is {limit}")
 
 
 def encode_objects(objects: list[dict[str, Any]], domain: Domain) -> Scene:

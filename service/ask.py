@@ -65,7 +65,7 @@ def ask(
 def _read(content: bytes, model: DialogModel) -> Scene:
     settings = Settings()
     if not content.lstrip(BLANKS_AND_BYTE_ORDER_MARKS).startswith(JSON_STARTS):
-        return model.perceive(content, settings.max_image_pixels)
+        return model.perception.perceive(content, settings.max_image_pixels)
     record = parse_json(content, settings)
     if isinstance(record, dict):
         record = record.get("scene", record)  # the body of POST /v1/dialogs will do too

@@ -27,5 +27,5 @@ class Context:
     async def perceive(self, model: DialogModel, image: bytes) -> Scene:
         with self._queued_images:
             return await asyncio.get_running_loop().run_in_executor(
-                self._image_thread, model.perceive, image, self.settings.max_image_pixels
+                self._image_thread, model.perception.perceive, image, self.settings.max_image_pixels
             )

@@ -41,8 +41,7 @@ class DialogEngine:
         scene = states[0].scene  # it tells one dialog from another
         self._switches = 0 if scene is self._last_scene else self._switches + 1
         self._last_scene = scene
-        # One turn on a grid of features already takes milliseconds.
-        return len(states) == 1 and self._switches < 2 and scene.grid is None
+        return len(states) == 1 and self._switches < 2 and not self.model.perception.is_slow
 
 
 class ResolverEngine:

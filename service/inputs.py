@@ -13,7 +13,7 @@ from deixis import schemas
 from deixis.models.dialog.runner import DialogModel
 from deixis.models.errors import first_problem
 from deixis.models.resolver.runner import Resolver
-from deixis.models.scene import Scene, read_scene
+from deixis.models.scene import Scene, check_count
 from deixis.models.text import split_words
 from deixis.service.errors import Refusal
 from deixis.service.settings import Settings
@@ -46,8 +46,8 @@ def validate(check: Callable[[Any], Checked], value: Any, code: str = "bad_reque
 
 
 def scene_for(model: DialogModel | Resolver, scene: schemas.Scene, settings: Settings) -> Scene:
-    record = {**(scene.model_extra or {}), "objects": scene.objects}
-    return read_scene(record, model.domain, min(model.max_objects, settings.max_objects))
+    check_count(scene.objects, min(model.max_objects, settings.max_objects))
+    return model.perception.read({**(scene.model_extra or {}), "objects": scene.objects})
 
 
 def check_length(text: str, settings: Settings) -> None:

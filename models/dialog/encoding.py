@@ -10,13 +10,8 @@ from deixis.models.scene import Floats, Scene
 
 
 def encode_scene(scene: Scene) -> Floats:
-    """[3 + V + F, N]: for each object or grid cell a 1 for "present", x, y, its values and its features."""
-    if scene.grid is None:
-        parts = [scene.positions, scene.attributes, scene.features]
-    else:
-        side = round(len(scene.grid) ** 0.5)
-        rows, columns = np.divmod(np.arange(side * side, dtype=np.float32), side)
-        parts = [(np.stack([columns, rows], 1) + 0.5) / side, scene.grid]
+    """[3 + V + F, N]: for each object a 1 for "present", x, y, its values and its features."""
+    parts = scene.positions, scene.attributes, scene.features
     return np.concatenate([np.ones((len(parts[0]), 1), np.float32), *parts], 1).T
 
 

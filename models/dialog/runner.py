@@ -9,12 +9,12 @@ import numpy as np
 
 from deixis.models.bundle import Bundle
 from deixis.models.dialog.encoding import encode_scene, pad_objects, pad_words
-from deixis.models.dialog.perception import GRID_SIDE, open_eyes
 from deixis.models.dialog.settings import DECLINES, MARKS, WORD_ANSWERS, Settings
 from deixis.models.dialog.vocabulary import UNKNOWN, Vocabulary, split_sentence
 from deixis.models.errors import InputError, SetupError
+from deixis.models.perception import open_perception
 from deixis.models.runtime import Device, Graph
-from deixis.models.scene import Floats, Scene, encode_objects
+from deixis.models.scene import Floats, Scene
 
 GRAPH, VOCABULARY = "turn.onnx", "vocabulary.json"
 INPUTS = ("tokens", "scene", "history", "memory", "objects")
@@ -80,8 +80,7 @@ class DialogModel:
         self.max_objects, self.max_words = manifest.limits["objects"], manifest.limits["words"]
         self.vocabulary = Vocabulary.load(bundle.read(VOCABULARY))
         self.graph = Graph(bundle.read(GRAPH), device)
-        self._eyes = open_eyes(bundle, self.settings, device)
-        self.reads_images = self._eyes is not None
+        self.perception = open_perception(bundle, device)
         self._answers = self.settings.answers(self.domain)[: -len(DECLINES)]
         attributes = ", ".join(self.domain.attributes) or "the objects"
         self._declines = [
@@ -92,14 +91,7 @@ class DialogModel:
             np.zeros(shapes[name][1:], np.float32) for name in ("history", "memory")
         )
 
-    def perceive(self, image: bytes, max_pixels: int) -> Scene:
-        if self._eyes is None:
-            raise InputError("no_detector", f"the model {self.name} reads no images; send a scene")
-        return self._eyes.perceive(image, max_pixels)
-
     def start(self, scene: Scene) -> DialogState:
-        if self.settings.grid_channels and scene.grid is None:
-            raise InputError("bad_scene", f"the model {self.name} reads images only; send an image")
         encoded = encode_scene(scene)
         objects = np.zeros((len(self.domain.values) + MARKS + 1, encoded.shape[1]), np.float32)
         return DialogState(scene, scene.ids, encoded, self._history, self._memory, objects)
@@ -107,8 +99,6 @@ class DialogModel:
     def change_scene(self, state: DialogState, scene: Scene) -> DialogState:
         """What was said of an id stays with it, even while a detector loses sight of it."""
         fresh = self.start(scene)
-        if scene.grid is not None:
-            return replace(state, scene=scene, encoded=fresh.encoded)
         remembered = dict(zip(state.ids, state.objects.T, strict=False))
         gone = [name for name, row in remembered.items() if name not in scene.ids and row.max() > 0.5]
         gone = sorted(gone, key=lambda name: -remembered[name][-1])[: self.max_objects]
@@ -194,12 +184,7 @@ class DialogModel:
         return results
 
     def warm_up(self) -> None:
-        if self._eyes is not None:
-            self._eyes.warm_up()
-        scene = encode_objects([], self.domain)
-        if self.settings.grid_channels:
-            scene = replace(scene, grid=np.zeros((GRID_SIDE**2, self.settings.grid_channels), np.float32))
-        self.step([self.start(scene)], [self.read("what is it")])
+        self.step([self.start(self.perception.warm_up())], [self.read("what is it")])
 
     def _likeliest(self, chances: list[float]) -> list[tuple[str, float]]:
         """The best answer, then its alternatives."""

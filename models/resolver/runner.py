@@ -8,6 +8,7 @@ import numpy as np
 
 from deixis.models.bundle import Bundle
 from deixis.models.errors import SetupError
+from deixis.models.perception import ObjectPerception
 from deixis.models.resolver.layout import lay_out
 from deixis.models.resolver.vocabulary import VOCABULARY, Vocabulary
 from deixis.models.runtime import Device, Graph
@@ -47,6 +48,7 @@ class Resolver:
             raise SetupError(f"{bundle.folder} is a {manifest.kind} bundle, not a resolver")
         self.bundle, self.name, self.domain = bundle, manifest.name, manifest.domain
         self.max_objects = manifest.limits["objects"]
+        self.perception = ObjectPerception(self.domain, self.max_objects, detector=None)
         self.initial_state: State = np.zeros(manifest.settings["width"], np.float32)
         self.initial_state.flags.writeable = False
         self._vocabulary = Vocabulary.from_json(bundle.read(VOCABULARY))

@@ -53,9 +53,10 @@ class Dialog(NamedTuple):
         return self._replace(state=state, turns=self.turns + 1, receipts=receipts, unsaved=unsaved), reply
 
     def change_scene(self, scene: Scene) -> "Dialog":
-        if scene.objects == self.state.scene.objects and self.state.scene.grid is None:
+        store = self.engine.model.perception.store
+        if (stored := store(scene)) == store(self.state.scene):
             return self  # a camera that reports a still table does not fill the log
-        entry = entries.encode(SceneChange(kind="scene", scene=entries.store_scene(scene)))
+        entry = entries.encode(SceneChange(kind="scene", scene=stored))
         state = self.engine.model.change_scene(self.state, scene)
         return self._replace(state=state, unsaved=(*self.unsaved, entry))
 
@@ -72,7 +73,7 @@ class Dialog(NamedTuple):
                 state, _ = await self.engine.step(state, model.read(change["question"]))
                 turns += 1
             else:
-                state = model.change_scene(state, entries.restore_scene(change["scene"], model))
+                state = model.change_scene(state, model.perception.restore(change["scene"]))
                 await asyncio.sleep(0)  # a long run of scenes must not hold up other sessions
         receipts = dict(self.receipts)
         for entry, stored in zip(log, changes, strict=True):
@@ -84,7 +85,7 @@ class Dialog(NamedTuple):
 async def open_dialog(engine: DialogEngine, opening: Opening, entry: bytes) -> Dialog:
     """The dialog at revision 1. New dialogs start from their stored form too, just as a replay does."""
     model = engine.model
-    state = model.start(entries.restore_scene(opening["scene"], model))
+    state = model.start(model.perception.restore(opening["scene"]))
     if normalise(caption := opening["caption"] or ""):
         state, _ = await engine.step(state, model.read(caption, caption=True))
     return Dialog(engine, state, revision=1, turns=0, log_bytes=len(entry), receipts={})

@@ -3,24 +3,17 @@
 Changing what these hold means raising `store.base.FORMAT`.
 """
 
-import base64
 from collections.abc import Iterable
-from dataclasses import replace
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, TypedDict
 
-import numpy as np
 import orjson
 
-from deixis.models.dialog.runner import Answer, DialogModel
-from deixis.models.scene import Scene, read_scene
+from deixis.models.dialog.runner import Answer
 
 Reply = dict[str, Any]
 """A `deixis.schemas.TurnReply`, kept as a dict because building the model costs more than sending it."""
-
-
-class StoredScene(TypedDict):
-    objects: list[dict[str, Any]]
-    grid: NotRequired[tuple[int, str]]  # the number of cells, and little-endian float32 in base64
+StoredScene = dict[str, Any]
+"""What a model's perception makes of a scene. It has the scene's `objects`, and perhaps more."""
 
 
 class Opening(TypedDict):
@@ -89,18 +82,3 @@ def reply_of(answer: Answer, turn: int) -> Reply:
         "unknown_words": answer.unknown_words,
         "declined": {"code": declined.code, "message": declined.message} if declined else None,
     }
-
-
-def store_scene(scene: Scene) -> StoredScene:
-    stored = StoredScene(objects=scene.objects)
-    if scene.grid is not None:
-        stored["grid"] = len(scene.grid), base64.b64encode(scene.grid.astype("<f4").tobytes()).decode()
-    return stored
-
-
-def restore_scene(stored: StoredScene, model: DialogModel) -> Scene:
-    scene = read_scene(stored, model.domain, model.max_objects)
-    if "grid" not in stored:
-        return scene
-    cells, features = stored["grid"]
-    return replace(scene, grid=np.frombuffer(base64.b64decode(features), "<f4").reshape(cells, -1))

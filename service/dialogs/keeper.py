@@ -41,7 +41,7 @@ class Keeper:
         self, engine: DialogEngine, scene: Scene, caption: str | None, key: str | None, request: str | None
     ) -> Record:
         """With a `key`, `request` is a digest of what was sent, and a retry gets the first one's dialog."""
-        name, stored = engine.model.name, entries.store_scene(scene)
+        name, stored = engine.model.name, engine.model.perception.store(scene)
         opening = Opening(kind="opening", model=name, caption=caption, scene=stored, request=request)
         entry = entries.encode(opening)
         id, expires_at = secrets.token_hex(16), self.next_expiry()

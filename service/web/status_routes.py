@@ -77,7 +77,7 @@ def _describe(model: DialogModel | Resolver, context: Context) -> ModelInfo:
         device=context.catalog.device,
         domain=model.domain.name,
         attributes={name: list(attribute.values) for name, attribute in model.domain.attributes.items()},
-        reads_images=isinstance(model, DialogModel) and model.reads_images,
+        reads_images=model.perception.reads_images,
         limits=model.bundle.manifest.limits,
         accuracy=model.bundle.manifest.accuracy,
         fingerprint=model.bundle.fingerprint,

@@ -71,7 +71,12 @@ def test_a_newer_bundle_is_refused_by_name(copy):
 
 
 def test_the_shipped_bundles_fit_their_budget():
-    assert [folder.name for folder in shipped_bundles()] == ["clevr", "clevr-en", "pento-de"]
+    assert [folder.name for folder in shipped_bundles()] == [
+        "clevr",
+        "clevr-detector",
+        "clevr-en",
+        "pento-de",
+    ]
     assert sum(path.stat().st_size for folder in shipped_bundles() for path in folder.rglob("*")) < 40e6
 
 

@@ -10,7 +10,7 @@ from deixis.models.domain import Domain
 from deixis.models.errors import SetupError
 from deixis.training import options
 
-SHIPPED_DETECTOR = SHIPPED_BUNDLES / "clevr" / "detector"
+SHIPPED_DETECTOR = SHIPPED_BUNDLES / "clevr-detector"
 
 
 def render(

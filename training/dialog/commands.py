@@ -10,11 +10,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from deixis.models.bundle import Bundle
-from deixis.models.dialog.perception import DETECTOR_FOLDER, GRID_GRAPH, GridEyes
 from deixis.models.dialog.runner import DialogModel
 from deixis.models.dialog.settings import Settings
 from deixis.models.domain import Domain
 from deixis.models.errors import SetupError
+from deixis.models.perception.grid import GRID_GRAPH, GridPerception
+from deixis.models.perception.objects import DETECTOR_FOLDER
 from deixis.training.clevr import read_images
 from deixis.training.dialog import evaluate as scoring
 from deixis.training.dialog.breakdowns import write_breakdowns
@@ -92,7 +93,7 @@ def train(
             )
         graph = earlier.read(GRID_GRAPH) if earlier else export_grid(backbone)
         grids = CachedGrids(
-            GridEyes(graph, world, "cpu"), checkpoint_for(out).parent / f"grids-{zlib.crc32(graph):x}"
+            GridPerception(graph, "cpu"), checkpoint_for(out).parent / f"grids-{zlib.crc32(graph):x}"
         )
         recipe = replace(recipe, batch_size=12, files={GRID_GRAPH: graph}, scene_of=grids)
         plan = replace(plan, learning_rate=2e-4, muon=False)
@@ -133,9 +134,9 @@ def evaluate(
 
     for source, dialogs in sources.items():
         runs = {} if model.settings.grid_channels else {"scenes": scoring.ask_all(model, dialogs)}
-        if model.reads_images and all(dialog.image for dialog in dialogs):
+        if model.perception.reads_images and all(dialog.image for dialog in dialogs):
             runs["pixels"] = scoring.ask_all(
-                model, scoring.from_pixels(model.perceive, dialogs, model.domain)
+                model, scoring.from_pixels(model.perception.perceive, dialogs, model.domain)
             )
         write_breakdowns(runs, report, source.replace(" ", "-"))
         for run, results in runs.items():

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from deixis.models.dialog.perception import GRID_PIXELS
 from deixis.models.errors import SetupError
+from deixis.models.perception.grid import GRID_PIXELS
 from deixis.training.export import export_graph
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -10,10 +10,10 @@ import numpy as np
 
 from deixis.models.detector.image import MAX_PIXELS
 from deixis.models.dialog.encoding import encode_scene
-from deixis.models.dialog.perception import GridEyes
 from deixis.models.dialog.settings import DECLINES, MAX_OBJECTS, Settings
 from deixis.models.dialog.vocabulary import UNKNOWN, Vocabulary, split_sentence
 from deixis.models.domain import Domain
+from deixis.models.perception.grid import GridPerception, scene_of_cells
 from deixis.models.scene import Scene
 from deixis.training.dialog.batches import Batch, EncodedTurn, generated_batch, make_batch
 from deixis.training.dialog.corpora import Dialog, with_history
@@ -86,7 +86,7 @@ class Recorded:
 class CachedGrids:
     """Each image's ResNet grid, made once and kept on disk: all of CLEVR's come to 28 GB."""
 
-    eyes: GridEyes
+    perception: GridPerception
     folder: Path
 
     def __call__(self, dialog: Dialog) -> Scene:
@@ -94,9 +94,9 @@ class CachedGrids:
         path = self.folder / f"{dialog.image.stem}.npy"
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            grid = self.eyes.perceive(dialog.image.read_bytes(), MAX_PIXELS).grid
+            grid = self.perception.perceive(dialog.image.read_bytes(), MAX_PIXELS).features
             np.save(path, np.asarray(grid, np.float16))
-        return replace(dialog.scene, grid=np.load(path).astype(np.float32))
+        return scene_of_cells(np.load(path).astype(np.float32))
 
 
 def recorded_words(dialogs: Sequence[Dialog]) -> list[str]:

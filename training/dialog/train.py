@@ -11,11 +11,11 @@ from torch import Tensor
 
 from deixis.models.bundle import Bundle, Manifest, TrainingRun
 from deixis.models.dialog.network import CamMac
-from deixis.models.dialog.perception import GRID_SIDE
 from deixis.models.dialog.runner import GRAPH, INPUTS, OUTPUTS, VOCABULARY
 from deixis.models.dialog.settings import MAX_OBJECTS, MAX_WORDS, Settings
 from deixis.models.dialog.vocabulary import FIRST_WORD, PADDING, Vocabulary
 from deixis.models.domain import Domain
+from deixis.models.perception.grid import GRID_SIDE
 from deixis.models.scene import Scene
 from deixis.training.dialog.corpora import Dialog
 from deixis.training.dialog.lexicon import build_vocabulary, generated_words
