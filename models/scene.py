@@ -2,20 +2,24 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deixis.models.domain import Attribute, Domain
+from deixis.models.domain import RESERVED_KEYS, Attribute, Domain
 from deixis.models.errors import InputError
+from deixis.models.scene_keys import Fields, Spellings, agreed, gather, key_name, mistakes_in, read_ids
 from deixis.models.text import normalise
 
 Floats = NDArray[np.float32]
 
 CLEVR_GROUND_WIDTH = 9
-MAX_ID_LENGTH = 128
+FRAME_MARGIN = 0.25
+"""How far x and y may lie outside 0 to 1, as the centre of a box at the edge does."""
 MAX_FEATURE = 1e6
 
 
@@ -33,19 +37,21 @@ class Scene:
 
 def read_scene(scene: Mapping[str, Any], domain: Domain, max_objects: int) -> Scene:
     """Check and encode `{"objects": [...]}` or a CLEVR scene record. It may be empty."""
-    given = scene.get("objects")
+    [record] = gather([scene])
+    with mistakes_in("scene"):
+        given, directions = agreed(record.get("objects")), agreed(record.get("directions"))
     if not isinstance(given, list):
         raise InputError("bad_scene", 'a scene needs a list under "objects"')
     check_count(given, max_objects)
-    objects: dict[str, dict[str, Any]] = {}
-    for index, entry in enumerate(given):
-        try:
-            clean = _read_object(entry, index, domain, scene.get("directions"))
-            if objects.setdefault(clean["id"], clean) is not clean:
-                raise ValueError(f"the id {clean['id']!r} is used twice")
-        except (ValueError, OverflowError) as error:
-            raise InputError("bad_scene", f"objects[{index}]: {error}") from None
-    return encode_objects(list(objects.values()), domain)
+    entries = gather(given, partial(_meaning, domain))
+    ids = read_ids(entries, domain.attributes)
+    objects = []
+    for index, fields in enumerate(entries):
+        with mistakes_in(f"objects[{index}]"):
+            objects.append(
+                {"id": ids[index] if ids else str(index), **_read_object(fields, domain, directions)}
+            )
+    return encode_objects(objects, domain)
 
 
 def check_count(objects: Sequence[object], limit: int) -> None:
@@ -78,53 +84,58 @@ def encode_objects(objects: list[dict[str, Any]], domain: Domain) -> Scene:
     return Scene(objects, ids, positions, attributes, features.reshape(len(objects), domain.features))
 
 
-def _read_object(entry: Any, index: int, domain: Domain, directions: Any) -> dict[str, Any]:
-    if not isinstance(entry, Mapping):
-        raise ValueError("expected an object with x, y and attributes")
-    clean = {"id": _read_id(entry.get("id"), index), **_read_place(entry, directions)}
+def _meaning(domain: Domain, key: str) -> str:
+    if key in domain.attributes:
+        return key
+    if (name := key_name(key)) in RESERVED_KEYS:
+        return name
+    return domain.attribute_by_word.get(normalise(key), name)
+
+
+def _read_object(fields: Fields, domain: Domain, directions: Any) -> dict[str, Any]:
+    clean: dict[str, Any] = _read_place(fields, directions)
     for name, attribute in domain.attributes.items():
-        key = name if name in entry else _find_key(entry, name, domain)
-        clean[name] = _read_attribute(entry[key], name, attribute)
+        if name not in fields:
+            raise ValueError(f"{name} is missing; give a value, a distribution or null")
+        read = partial(_read_attribute, name=name, attribute=attribute)
+        clean[name] = agreed(_without_homonyms(fields[name], name, attribute), read)
     if domain.features:
-        clean["features"] = _read_numbers(entry.get("features"), domain.features, "features")
-    if entry.get("box") is not None:
-        clean["box"] = _read_numbers(entry["box"], 4, "box")
+        clean["features"] = _read_numbers(agreed(fields.get("features")), domain.features, "features")
+    if (box := agreed(fields.get("box"))) is not None:
+        clean["box"] = _read_numbers(box, 4, "box")
     return clean
 
 
-def _read_id(given: Any, index: int) -> str:
-    if given is None:
-        return str(index)
-    if isinstance(given, bool) or not isinstance(given, str | int) or len(str(given)) > MAX_ID_LENGTH:
-        raise ValueError(f"id must be an integer or a string of at most {MAX_ID_LENGTH} characters")
-    return str(given)
-
-
-def _read_place(entry: Mapping[str, Any], directions: Any) -> dict[str, float]:
-    if "x" not in entry and "3d_coords" in entry:
+def _read_place(fields: Fields, directions: Any) -> dict[str, float]:
+    place: dict[str, Any] = {axis: agreed(fields.get(axis)) for axis in "xy"}
+    if "x" not in fields and "3d coords" in fields:
         if not isinstance(directions, Mapping):
             raise ValueError('"3d_coords" needs the "directions" of its CLEVR scene record')
-        point = _read_numbers(entry["3d_coords"], 3, "3d_coords")
-        entry = {
+        point = _read_numbers(agreed(fields["3d coords"]), 3, "3d_coords")
+        place = {
             axis: 0.5 + float(np.dot(point, _read_numbers(directions.get(way), 3, way))) / CLEVR_GROUND_WIDTH
             for axis, way in (("x", "right"), ("y", "front"))
         }
-    for axis in "xy":
-        if not _is_number(entry.get(axis)) or not 0 <= entry[axis] <= 1:
-            raise ValueError(f"{axis} must be a number from 0 to 1, not {entry.get(axis)!r:.40}")
-    return {"x": float(entry["x"]), "y": float(entry["y"])}
+    for axis, side in (("x", "width"), ("y", "height")):
+        if not _is_number(given := place[axis]) or not -FRAME_MARGIN <= given <= 1 + FRAME_MARGIN:
+            advice = f"; divide pixels by the image's {side}" if _is_number(given) and given > 0 else ""
+            raise ValueError(f"{axis} must be a number from 0 to 1, not {given!r:.40}{advice}")
+    return {axis: float(given) for axis, given in place.items()}
 
 
-def _find_key(entry: Mapping[str, Any], name: str, domain: Domain) -> str:
-    for key in entry:
-        if domain.attribute_by_word.get(normalise(key)) == name:
-            return key
-    raise ValueError(f"{name} is missing; give a value, a distribution or null")
+def _without_homonyms(spellings: Spellings, name: str, attribute: Attribute) -> Spellings:
+    """Beside `"material": "metal"`, the key of `"surface": "table"` is the user's own, and no synonym."""
+    if len(spellings) == 1 or spellings.get(name) is None:
+        return spellings
+    kept = {name: spellings[name]}
+    for key, given in spellings.items():
+        with suppress(ValueError):
+            _read_attribute(given, name, attribute)
+            kept[key] = given
+    return kept
 
 
-def _read_attribute(given: Any, name: str, attribute: Attribute) -> str | dict[str, float] | None:
-    if given is None:
-        return None
+def _read_attribute(given: Any, name: str, attribute: Attribute) -> str | dict[str, float]:
     if not isinstance(given, Mapping):
         return _read_value(given, name, attribute)
     if not all(_is_number(probability) and 0 <= probability <= 1 for probability in given.values()):
