@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 
 class ReferenceIU(IncrementalUnit):  # type: ignore[misc]
-    """`payload` is the id of the object that is meant, or None; `scores` is the server's whole reply."""
+    """`payload` is the id of the one object to act on, or None; `scores` is the server's whole reply."""
 
     scores: Scores
 

@@ -217,6 +217,7 @@ class Scores(BaseModel):
     scores: dict[str, float]
     no_match: float
     best: str | None
+    """The one object to act on. None unless the words single one out."""
     unknown_words: list[str]
     final: bool
     # Only after a start or a change of scene:

@@ -29,7 +29,7 @@ def listen(
     confidences: Annotated[bool, typer.Option(help="Weigh each word by the recogniser's own.")] = False,
     url: str = DEFAULT_URL,
 ) -> None:
-    """Print the leading object after each of the recogniser's guesses. A pause ends an utterance."""
+    """Print the object that is meant after each of the recogniser's guesses. A pause ends an utterance."""
     try:
         with Client(url) as client, client.stream(read_scene(scene), model=model) as stream:
             recognise = open_recogniser(whisper, language, step)
@@ -45,16 +45,16 @@ def follow(guesses: Iterator[Hypothesis], stream: Stream, confidences: bool) -> 
         heard = [(entry.word, entry.confidence if confidences else None) for entry in guess.words or ()]
         scores = stream.hypothesis(heard, final=guess.final)
         words = " ".join(word for word, _ in heard)
-        print(f"{'final' if guess.final else '':6}{words:48} {leader(scores, stream)}", flush=True)
+        print(f"{'final' if guess.final else '':6}{words:48} {verdict(scores, stream)}", flush=True)
     stream.end()
 
 
-def leader(scores: Scores, stream: Stream) -> str:
+def verdict(scores: Scores, stream: Stream) -> str:
     for thing in stream.objects:
         if thing["id"] == scores.best:
             looks = " ".join(str(value) for key, value in thing.items() if key not in NOT_ATTRIBUTES)
             return f"{scores.scores[thing['id']]:4.0%} {looks} (id {scores.best})"
-    return f"{scores.no_match:4.0%} nothing fits"
+    return f"{scores.no_match:4.0%} nothing fits" if scores.no_match >= 0.5 else "     no single object"
 
 
 def read_scene(path: Path) -> dict[str, object]:

@@ -9,6 +9,7 @@ import numpy as np
 from deixis.models.bundle import Bundle
 from deixis.models.errors import SetupError
 from deixis.models.perception import ObjectPerception
+from deixis.models.resolver.best import choose_best
 from deixis.models.resolver.layout import lay_out
 from deixis.models.resolver.vocabulary import VOCABULARY, Vocabulary
 from deixis.models.runtime import Device, Graph
@@ -27,7 +28,7 @@ class Scores(NamedTuple):
     no_match: float
     """The probability that the words so far fit nothing in the scene."""
     best: str | None
-    """The leader, or None while `no_match` is 0.5 or more."""
+    """The one object to act on, or None."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,13 +102,10 @@ class Resolver:
     @staticmethod
     def finish(scenes: Sequence[EncodedScene], outputs: Sequence[Floats]) -> list[tuple[State, Scores]]:
         next_states, scores, no_match = outputs
+        has_heard = np.ravel(next_states.any(1)).tolist()  # only a word moves a state from zero
+        rows = zip(scenes, scores[:, 0, 0].tolist(), no_match.ravel().tolist(), has_heard, strict=True)
         # A copy, so that one session's saved state does not keep a whole batch alive.
-        return [
-            (state.copy(), _scores(scene.ids, row, nothing))
-            for state, scene, row, nothing in zip(
-                next_states, scenes, scores[:, 0, 0].tolist(), no_match.ravel().tolist(), strict=True
-            )
-        ]
+        return [(state.copy(), _scores(*row)) for state, row in zip(next_states, rows, strict=True)]
 
     def warm_up(self) -> None:
         self.step([self.initial_state], ["a"], [1], [self.encode_scene(encode_objects([], self.domain))])
@@ -124,8 +122,8 @@ def _join(rows: list[np.ndarray]) -> np.ndarray:
     return rows[0] if len(rows) == 1 else np.concatenate(rows)
 
 
-def _scores(ids: tuple[str, ...], padded: list[float], no_match: float) -> Scores:
-    if not ids:
+def _scores(scene: EncodedScene, padded: list[float], no_match: float, has_heard: bool) -> Scores:
+    if not scene.ids:
         return Scores({}, 1.0, None)
-    best = ids[padded.index(max(padded))] if no_match < 0.5 else None
-    return Scores(dict(zip(ids, padded, strict=False)), no_match, best)
+    scores = dict(zip(scene.ids, padded, strict=False))
+    return Scores(scores, no_match, choose_best(scores, no_match) if has_heard else None)

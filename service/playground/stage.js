@@ -40,15 +40,18 @@ export function highlight(ids) {
   }
 }
 
-/** While nothing fits, the boxes stay dark: the scores then say only which object fits least badly. */
-export function showScores({ scores, no_match, best }) {
+export const nothingFits = ({ no_match }) => no_match >= 0.5;
+
+/** A score says which object is meant if any is, so each is shown as its share of what `no_match` leaves. */
+export function showScores(reply) {
+  const { scores, no_match } = reply;
   for (const [id, { box, line }] of marks) {
-    const shown = best === null ? 0 : scores[id];
-    setScore(line, scores[id], percent(scores[id]));
+    const shown = scores[id] * (1 - no_match);
+    setScore(line, shown, percent(shown));
     setScore(box, shown, shown < LEAST_LABELLED ? "" : percent(shown));
   }
   setScore(noMatch, no_match, percent(no_match));
-  noMatch.classList.toggle("lit", best === null);
+  noMatch.classList.toggle("lit", nothingFits(reply));
 }
 
 function setScore(part, score, label) {

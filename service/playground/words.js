@@ -4,7 +4,7 @@ import { byId, element, percent, refill, sentence, span, unknownWords } from "./
 import { descriptions } from "./examples.js";
 import { describe } from "./scene.js";
 import { canListen, listen } from "./speech.js";
-import { highlight, showScores } from "./stage.js";
+import { highlight, nothingFits, showScores } from "./stage.js";
 import { Stream } from "./stream.js";
 import { splitWords, Utterance } from "./utterance.js";
 
@@ -120,15 +120,18 @@ function showReply(reply, request) {
   if (reply.type === "error") return;
   const hasWords = request.words.some((word) => word.confidence > 0);
   showScores(reply);
-  highlight(hasWords ? [reply.best] : []);
+  highlight([reply.best]);
   byId("verdict").replaceChildren(...(hasWords ? verdict(reply) : []));
   byId("remarks").textContent = unknownWords(reply.unknown_words);
 }
 
-function verdict({ best, scores, no_match, final }) {
+function verdict(reply) {
+  const { best, scores, no_match, final } = reply;
+  const lead = span("lead", final ? "Final choice" : "Best so far");
+  if (best === null && !nothingFits(reply)) return [lead, span("answer", "no single object")];
   const object = scene.objects.find(({ id }) => id === best);
-  const [name, share] = object ? [describe(object), scores[best]] : ["nothing here fits", no_match];
-  return [span("lead", final ? "Final choice" : "Best so far"), span("answer", name), span("sure", percent(share))];
+  const [name, share] = object ? [describe(object), scores[best] * (1 - no_match)] : ["nothing here fits", no_match];
+  return [lead, span("answer", name), span("sure", percent(share))];
 }
 
 // A word counts once it is followed by a space or a pause, so that half a word does not move the scores.

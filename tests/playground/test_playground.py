@@ -154,6 +154,9 @@ def test_boxes_sit_on_the_objects_of_a_dropped_and_turned_photo(page):
 
 def test_typed_words_are_scored_revoked_doubted_and_finished(words_page):
     page = words_page
+    say(page, "the ")
+    expect(page.get_by_role("status")).to_contain_text("no single object")
+    expect_lit(page)
     say(page, "the purple one ")
     expect_lit(page, "small purple rubber sphere")
     say(page, "the red one ")

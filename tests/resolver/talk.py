@@ -11,7 +11,7 @@ def hear(resolver, objects, text):
     """The scores after the last word of `text`."""
     scene = resolver.encode_scene(read_scene({"objects": objects}, resolver.domain, resolver.max_objects))
     state = resolver.initial_state
-    for word in split_words(text):
+    for word in ["", *split_words(text)]:
         [(state, scores)] = resolver.step([state], [word], [1], [scene])
     return scores
 

@@ -71,4 +71,5 @@ def test_an_ambiguous_description_shares_its_score(english):
 
 def test_an_unsure_attribute_counts_for_its_probability(english):
     cubes = [TABLE[0] | {"id": str(p), "x": p, "color": {"red": p, "brown": 1 - p}} for p in (0.2, 0.7)]
-    assert [hear(english, cubes, f"the {colour} cube").best for colour in ("brown", "red")] == ["0.2", "0.7"]
+    brown, red = (hear(english, cubes, f"the {colour} cube").scores for colour in ("brown", "red"))
+    assert min(brown["0.2"], red["0.7"]) > 0.6

@@ -17,6 +17,12 @@ def test_the_scores_follow_german_words_on_a_board(server):
         assert stream.play("-3 -2 +2:blaue +3:T !3")["best"] == "b"
 
 
+@pytest.mark.parametrize("script", [".", "+1:the .", "+1:red@0 .", "+1:red -1 ."])
+def test_an_utterance_that_describes_nothing_ends_without_a_best(stream, script):
+    reply = stream.play(script)
+    assert (reply["final"], reply["best"]) == (True, None)
+
+
 def test_the_model_may_be_left_out_when_one_fits_the_scene(stream):
     assert stream.start(scene=BOARD)["model"] == "pento-de"
     assert stream.start(scene=TABLE)["model"] == "clevr-en"

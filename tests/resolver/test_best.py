@@ -1,0 +1,63 @@
+"""`best` is null unless one object is meant."""
+
+from random import Random
+
+import numpy as np
+import pytest
+
+from deixis.models.resolver.best import choose_best
+from deixis.models.resolver.runner import EncodedScene, Resolver
+from deixis.training.scenes import random_objects
+from tests.resolver.talk import hear
+
+
+@pytest.mark.parametrize(
+    ("scores", "no_match", "best"),
+    [
+        ({"a": 0.1, "b": 0.9}, 0.4, "b"),
+        ({"a": 0.1, "b": 0.9}, 0.45, None),
+        ({"a": 0.51, "b": 0.49}, 0, None),
+        ({"a": 0.7, "b": 0.3}, 0, None),
+        ({"a": 0.7, "b": 0.15, "c": 0.15}, 0, "a"),
+        ({"a": 0.45} | dict.fromkeys("bcdef", 0.11), 0, None),
+        ({"a": 0.98, "b": 0.97}, 0, None),  # the paper's sigmoids need not sum to 1
+        ({"a": 1}, 0.05, "a"),
+        ({"a": 1}, 0.2, None),
+        ({}, 1, None),
+    ],
+)
+def test_the_rule(scores, no_match, best):
+    assert choose_best(scores, no_match) == best
+
+
+def test_however_sure_a_network_is_before_the_first_word():
+    scenes = [EncodedScene(("a", "b"), {}, 2)] * 2
+    outputs = [np.array([[0, 0], [0, -0.1]]), np.tile([1.0, 0], (2, 1, 1, 1)), np.zeros(2)]
+    assert [scores.best for _, scores in Resolver.finish(scenes, outputs)] == [None, "a"]
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [("english", text) for text in ("", "the", "um", "pick up the", "that's the wrong one")]
+    + [("german", text) for text in ("", "das", "äh", "nimm das")],
+)
+def test_words_that_describe_nothing(request, language, text):
+    resolver, rng = request.getfixturevalue(language), Random(0)
+    for size in (1, 1, 2, 2, 3, 5, 10):
+        assert hear(resolver, random_objects(rng, resolver.domain, size), text).best is None
+
+
+@pytest.mark.parametrize("text", ["the {shape}", "the {shape}s"])
+def test_two_objects_that_fit_equally(english, text):
+    rng = Random(0)
+    for _ in range(20):
+        one, other, *rest = random_objects(rng, english.domain, rng.randint(2, 8))
+        twin = other | {"color": one["color"], "shape": one["shape"]}
+        assert hear(english, [one, twin, *rest], text.format(**one)).best is None
+
+
+def test_the_only_object_is_chosen_once_it_is_described(english):
+    rng = Random(0)
+    for _ in range(10):
+        [only] = random_objects(rng, english.domain, 1)
+        assert hear(english, [only], f"the {only['shape']}").best == only["id"]
