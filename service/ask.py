@@ -7,20 +7,17 @@ from pathlib import Path
 
 import orjson
 
-from deixis import schemas
 from deixis.models.bundle import Bundle
 from deixis.models.dialog.runner import DialogModel
 from deixis.models.errors import InputError, SetupError
 from deixis.models.runtime import Device
 from deixis.models.scene import Scene
 from deixis.models.text import normalise
-from deixis.service.catalog import load_model
+from deixis.service.catalog import DEFAULT_DIALOG_MODEL, load_model
 from deixis.service.dialogs.entries import Reply, reply_of
-from deixis.service.inputs import parse_json, scene_for, validate
+from deixis.service.inputs import check_length, is_binary, parse_json, scene_for
 from deixis.service.settings import Settings
-
-JSON_STARTS = (b"{", b"[")
-BLANKS_AND_BYTE_ORDER_MARKS = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"
+from deixis.service.web.upload import Upload, check_upload
 
 
 class Conversation:
@@ -37,18 +34,28 @@ class Conversation:
 
 
 def ask(
-    file: Path, questions: list[str], caption: str, model_name: str, device: Device, as_json: bool
+    file: Path,
+    questions: list[str],
+    caption: str | None,
+    model_name: str | None,
+    device: Device,
+    as_json: bool,
 ) -> None:
+    """`caption` and `model_name` take the place of the file's own."""
+    settings = Settings()
     try:
-        content = file.read_bytes()
-    except OSError as error:
-        raise SetupError(f"cannot read {file}: {error.strerror}") from None
-    model = load_model(DialogModel, Bundle.open(model_name), device)
-    try:
-        scene = _read(content, model)
+        fields, image = _read(file, settings)
+        model = load_model(
+            DialogModel, Bundle.open(model_name or fields.model or DEFAULT_DIALOG_MODEL), device
+        )
+        if fields.scene is None:
+            scene = model.perception.perceive(image or b"", settings.max_image_pixels)
+        else:
+            scene = scene_for(model, fields.scene, settings)
+        check_length(fields.caption or "", settings)
     except InputError as error:
         raise SetupError(f"{file}: {error}") from None
-    conversation = Conversation(model, scene, caption)
+    conversation = Conversation(model, scene, (fields.caption or "") if caption is None else caption)
     interactive = not questions and sys.stdin.isatty()
     piped = (line.decode("utf-8-sig", errors="replace") for line in sys.stdin.buffer)
     for question in questions or filter(str.strip, _prompt(scene) if interactive else piped):
@@ -62,14 +69,18 @@ def ask(
             print(orjson.dumps(reply).decode() if as_json else _in_words(reply), flush=True)
 
 
-def _read(content: bytes, model: DialogModel) -> Scene:
-    settings = Settings()
-    if not content.lstrip(BLANKS_AND_BYTE_ORDER_MARKS).startswith(JSON_STARTS):
-        return model.perception.perceive(content, settings.max_image_pixels)
-    record = parse_json(content, settings)
-    if isinstance(record, dict):
-        record = record.get("scene", record)  # the body of POST /v1/dialogs will do too
-    return scene_for(model, validate(schemas.Scene.model_validate, record), settings)
+def _read(file: Path, settings: Settings) -> Upload:
+    """An image, a scene, or the body of POST /v1/dialogs."""
+    try:
+        content = file.read_bytes()
+    except OSError as error:
+        raise SetupError(f"cannot read {file}: {error.strerror}") from None
+    if is_binary(content):
+        return check_upload({}, content)
+    body = parse_json(content, settings)
+    if isinstance(body, dict) and "objects" in body:
+        body = {"scene": body, "caption": body.get("caption")}
+    return check_upload(body)
 
 
 def _prompt(scene: Scene) -> Iterator[str]:

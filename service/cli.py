@@ -64,10 +64,10 @@ serve.__annotations__ = Settings.__annotations__
 def ask(
     file: Annotated[Path, Argument(metavar="IMAGE_OR_SCENE", help="An image, or a scene as JSON.")],
     questions: Annotated[list[str] | None, Argument(metavar="[QUESTION]...", help="Each in quotes.")] = None,
-    caption: Annotated[str, Option(help="A first sentence for the questions to refer to.")] = "",
+    caption: Annotated[str | None, Option(help="A first sentence for the questions to refer to.")] = None,
     model: Annotated[
-        str, Option("--model", "--bundle", help="A shipped dialog model, or a bundle's folder.")
-    ] = "clevr",
+        str | None, Option("--model", "--bundle", help="A shipped dialog model, or a bundle's folder.")
+    ] = None,
     device: Annotated[Literal["cpu", "cuda"], Option(help="Where the model runs.")] = "cpu",
     json: Annotated[bool, Option("--json", help="One JSON object a line, as the HTTP API gives.")] = False,
 ) -> None:

@@ -22,6 +22,15 @@ Checked = TypeVar("Checked")
 
 STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
 BRACKET = re.compile(r"[][{}]")
+COMMENT_STARTS = ("//", "/*", "#")
+SNIFFED_BYTES = 1024
+
+
+def is_binary(content: bytes) -> bool:
+    """Whether it starts as an image does. JSON in a wrong encoding is not binary: it has its own error."""
+    start = content[:SNIFFED_BYTES].decode(json.detect_encoding(content), errors="replace").lstrip()
+    is_text = not {"\0", "\ufffd"}.intersection(start[:-1])  # the last character may have been cut in two
+    return not is_text and not start.startswith(("{", "[", *COMMENT_STARTS))
 
 
 def parse_json(content: bytes | str, settings: Settings) -> Any:
@@ -32,8 +41,12 @@ def parse_json(content: bytes | str, settings: Settings) -> Any:
     except UnicodeDecodeError:
         raise Refusal("bad_json", "expected JSON, and got bytes that are not UTF-8 text") from None
     except orjson.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}, at {error.doc[error.pos : error.pos + 20]!r}"
-        raise Refusal("bad_json", f"expected JSON: {error.msg} ({place})") from None
+        rest = error.doc[error.pos : error.pos + 20]
+        place = f"line {error.lineno}, column {error.colno}, at {rest!r}"
+        if not text.strip():
+            raise Refusal("bad_json", "expected JSON, but it is empty") from None
+        cause = "it cannot have comments" if rest.startswith(COMMENT_STARTS) else error.msg
+        raise Refusal("bad_json", f"expected JSON: {cause} ({place})") from None
 
 
 def validate(check: Callable[[Any], Checked], value: Any, code: str = "bad_request") -> Checked:

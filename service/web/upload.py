@@ -10,7 +10,7 @@ from python_multipart.multipart import Field, File, parse_options_header
 
 from deixis.schemas import NewDialog
 from deixis.service.errors import Refusal
-from deixis.service.inputs import parse_json, validate
+from deixis.service.inputs import is_binary, parse_json, validate
 from deixis.service.settings import Settings
 
 FORM = {
@@ -39,19 +39,24 @@ def read_upload(body: bytes, content_type: str, settings: Settings) -> Upload:
     kind, options = parse_options_header(content_type)
     content: Any = {}
     image: bytes | None = None
-    if kind.startswith(b"image/"):
-        image = body
-    elif kind == b"multipart/form-data":
+    if kind == b"multipart/form-data":
         content, image = _read_form(body, options.get(b"boundary"), settings)
+    elif kind.startswith(b"image/") or is_binary(body):
+        image = body
     else:
         content = parse_json(body, settings)
+    upload = check_upload(content, image)
+    if upload.image is None and len(body) > settings.max_body_bytes:
+        raise Refusal("too_large", f"a request without an image has at most {settings.max_body_bytes} bytes")
+    return upload
+
+
+def check_upload(content: Any, image: bytes | None = None) -> Upload:
     fields = validate(NewDialog.model_validate, content)
     if fields.image is not None:
         image, fields.image = _decode_image(fields.image), None
     if (image is None) == (fields.scene is None):
         raise Refusal("bad_request", 'give either "scene" or "image"')
-    if image is None and len(body) > settings.max_body_bytes:
-        raise Refusal("too_large", f"a request without an image has at most {settings.max_body_bytes} bytes")
     return Upload(fields, image)
 
 

@@ -1,5 +1,6 @@
 """The `deixis` command."""
 
+import base64
 import json
 import os
 import pty
@@ -7,7 +8,9 @@ import subprocess
 
 import pytest
 
+from deixis.models.errors import SetupError
 from deixis.schemas import Turn
+from deixis.service.ask import ask
 from tests.service.processes import DEIXIS, PATIENCE, ROOT, run_deixis
 from tests.service.talk import ANSWERS, QUESTIONS, TABLE, sample_image
 
@@ -40,6 +43,48 @@ def test_ask_sees_in_an_image_what_the_server_sees(server, tmp_path):
     assert run.stdout.split()[0] == str(len(objects))
 
 
+@pytest.fixture
+def answer(tmp_path, capsys):
+    def run(content, question="What is its color?", caption=None, model=None):
+        (tmp_path / "file").write_bytes(
+            content if isinstance(content, bytes) else json.dumps(content).encode()
+        )
+        ask(tmp_path / "file", [question], caption, model, "cpu", as_json=False)
+        return capsys.readouterr().out.split("\t")[0]
+
+    return run
+
+
+def test_ask_takes_a_requests_body_and_options_replace_its_fields(answer):
+    body = {"scene": TABLE, "caption": "There is a sphere."}
+    assert answer(body) == answer(TABLE | {"caption": body["caption"]}) == "blue"
+    assert answer(body, caption="There is a red cube.") == "red"
+    assert answer(body | {"model": "pento-de"}, model="clevr") == "blue"
+    count = "How many objects are there?"
+    assert answer({"image": base64.b64encode(sample_image()).decode()}, count) == answer(
+        sample_image(), count
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "it is empty"),
+        (" \r\n".encode("utf-16"), "it is empty"),
+        (b'// the table\n{"objects": []}', r"comments \(line 1,"),
+        ('# grün\n{"objects": []}'.encode("latin-1"), "UTF-8"),
+        (b'{"objects": [\n/* none */]}', r"comments \(line 2,"),
+        (b"objects:\n- x: 0.2", "expected JSON"),
+        (b"\0\0\0\x18ftypheic\0\0\0\0", "not one of PNG"),
+        ({"scene": TABLE, "Caption": "There is a sphere."}, "Caption"),
+        ({"scene": TABLE, "model": "pento-de"}, "resolver"),
+    ],
+)
+def test_ask_says_what_is_wrong_with_a_file(answer, content, cause):
+    with pytest.raises(SetupError, match=cause):
+        answer(content)
+
+
 def test_ask_holds_a_conversation_at_a_terminal_and_outlives_a_slip(scene):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"???\nWhat is its color?\n\x04")
@@ -55,7 +100,7 @@ def test_ask_holds_a_conversation_at_a_terminal_and_outlives_a_slip(scene):
     [
         (["ask", "nowhere.png"], "cannot read nowhere.png"),
         (["ask", "pyproject.toml", "Why?"], "pyproject.toml: "),
-        (["ask", "pyproject.toml", "--model", "pento-de"], "resolver"),
+        (["ask", "service/samples/five-objects.json", "--model", "pento-de"], "resolver"),
         (["ask"], "IMAGE_OR_SCENE"),
         (["serve", "--port", "many"], "--port"),
         (["serve", "--port", "0", "--store", "postgres://"], "redis://"),

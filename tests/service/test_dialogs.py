@@ -4,9 +4,12 @@ import base64
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from io import BytesIO
 
 import pytest
+from PIL import Image
 
+from deixis.models.detector.image import FORMATS
 from tests.service.talk import (
     ANSWERS,
     QUESTIONS,
@@ -181,6 +184,15 @@ def test_requests_as_people_send_them(server, encoding, content_type):
     dialog = post("/v1/dialogs", {"scene": {"objects": objects}})
     reply = post(f"/v1/dialogs/{dialog['id']}/turns", {"question": QUESTIONS[0]})
     assert (reply["answer"], reply["objects"]) == ("red", ["1"])
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_bare_image_is_read_whatever_its_content_type(server, kind):
+    Image.open(BytesIO(sample_image())).save(file := BytesIO(), kind)
+    expected = server.http.post("/v1/dialogs", files={"image": file.getvalue()}).json()["objects"]
+    for headers in ({"Content-Type": "application/octet-stream"}, {}):
+        reply = server.http.post("/v1/dialogs", content=file.getvalue(), headers=headers)
+        assert reply.json()["objects"] == expected
 
 
 @pytest.mark.parametrize(
