@@ -8,6 +8,9 @@ from deixis.models.text import normalise
 
 State = TypeVar("State")
 
+MEAN_LENGTH = 128
+"""The most characters that the words of a full utterance may have on average."""
+
 
 class Word(NamedTuple):
     text: str
@@ -22,6 +25,10 @@ class Word(NamedTuple):
     def heard(cls, spoken: str, confidence: float | None = None, id: str | None = None) -> Self:
         return cls(normalise(spoken), 1.0 if confidence is None else confidence, spoken, id)
 
+    @property
+    def characters(self) -> int:
+        return max(len(self.text), len(self.spoken))
+
 
 class History(Generic[State]):
     """An edit only drops the states that it makes stale. The caller then runs the model:
@@ -32,11 +39,12 @@ class History(Generic[State]):
     A refused edit raises InputError and changes nothing.
     """
 
-    __slots__ = ("_first", "_states", "committed", "max_words", "words")
+    __slots__ = ("_first", "_states", "characters", "committed", "max_words", "words")
 
     def __init__(self, initial: State, max_words: int = 1024) -> None:
         self.max_words = max_words
         self.words: list[Word] = []
+        self.characters = 0  # in all the words
         self.committed = 0  # how many of the words are final
         self._first = 0
         self._states = [initial]  # _states[i] follows the first _first + i words
@@ -45,8 +53,7 @@ class History(Generic[State]):
         word = Word.heard(spoken, confidence, id)
         place = self._find(id)
         if place is None:
-            self._check_length(len(self.words) + 1)
-            self.words.append(word)
+            self._replace_from(len(self.words), [word])
         elif self.words[place].text != word.text:
             raise InputError("id_in_use", f"the id {id!r} stands for another word; revoke it or use a new id")
 
@@ -54,7 +61,7 @@ class History(Generic[State]):
         place = self._place_of(id)
         if place < self.committed:
             raise InputError("already_committed", f"the word {id!r} is committed and cannot be revoked")
-        del self.words[place]
+        self.characters -= self.words.pop(place).characters
         self._rewind(place)
 
     def commit(self, id: str, confidence: float | None = None) -> None:
@@ -73,13 +80,12 @@ class History(Generic[State]):
         if any(word.id is not None for word in pending):
             raise InputError("words_pending", "commit or revoke the inserted words before a hypothesis")
         words = [word for entry in heard if (word := Word.heard(*entry)).text]
-        self._check_length(self.committed + len(words))
+        self._replace_from(self.committed, words)
         same = self.committed
         for old, new in zip(pending, words, strict=False):
             if (old.text, old.confidence) != (new.text, new.confidence):
                 break
             same += 1
-        self.words[self.committed :] = words
         self._rewind(same)
         if final:
             self.committed = len(self.words)
@@ -109,7 +115,7 @@ class History(Generic[State]):
         """A history to try edits on. The states themselves are shared."""
         twin: History[State] = object.__new__(History)
         twin.words, twin.committed, twin.max_words = self.words.copy(), self.committed, self.max_words
-        twin._first, twin._states = self._first, self._states.copy()
+        twin._first, twin._states, twin.characters = self._first, self._states.copy(), self.characters
         return twin
 
     def _find(self, id: str) -> int | None:
@@ -124,9 +130,12 @@ class History(Generic[State]):
             raise InputError("unknown_id", f"no word of this utterance has the id {id!r}")
         return place
 
-    def _check_length(self, length: int) -> None:
-        if length > self.max_words:
-            raise InputError("too_many_words", f"an utterance holds at most {self.max_words} words; send end")
+    def _replace_from(self, place: int, words: list[Word]) -> None:
+        characters = self.characters + _characters(words) - _characters(self.words[place:])
+        if place + len(words) > self.max_words or characters > MEAN_LENGTH * self.max_words:
+            limit = f"{self.max_words} words and {MEAN_LENGTH * self.max_words} characters"
+            raise InputError("too_many_words", f"an utterance holds at most {limit}; send end")
+        self.words[place:], self.characters = words, characters
 
     def _rewind(self, place: int) -> None:
         del self._states[place - self._first + 1 :]
@@ -136,3 +145,7 @@ class History(Generic[State]):
             spent = min(self.committed - self._first, len(self._states) - 1)
             del self._states[:spent]
             self._first += spent
+
+
+def _characters(words: list[Word]) -> int:
+    return sum(word.characters for word in words)

@@ -19,7 +19,7 @@ class Vocabulary:
     def __init__(self, words: Sequence[str], ngrams: Sequence[str]) -> None:
         self.words = {word: row for row, word in enumerate(words, UNKNOWN + 1)}
         self.ngrams = {ngram: row for row, ngram in enumerate(ngrams, UNKNOWN + 1 + len(words))}
-        self.encode = lru_cache(maxsize=20_000)(self._encode)
+        self._encode_short = lru_cache(maxsize=20_000)(self._encode)
 
     def __len__(self) -> int:
         return UNKNOWN + 1 + len(self.words) + len(self.ngrams)
@@ -36,8 +36,12 @@ class Vocabulary:
     def to_json(self) -> bytes:
         return json.dumps({"words": [*self.words], "ngrams": [*self.ngrams]}, ensure_ascii=False).encode()
 
-    def _encode(self, word: str) -> NDArray[np.int64]:
+    def encode(self, word: str) -> NDArray[np.int64]:
         """Rows of the embedding table, [1, PIECES]. The first is the whole word's."""
+        # Only short words are cached, which bounds the cache in bytes.
+        return self._encode_short(word) if len(word) <= 2 * PIECES else self._encode(word)
+
+    def _encode(self, word: str) -> NDArray[np.int64]:
         rows = [self.words.get(word, UNKNOWN), *filter(None, map(self.ngrams.get, _ngrams(word)))]
         return np.array([(rows + [PADDING] * PIECES)[:PIECES]], np.int64)
 

@@ -14,7 +14,7 @@ from deixis.service import metrics
 from deixis.service.context import Context
 from deixis.service.errors import Refusal, internal_error
 from deixis.service.logs import log, log_failure
-from deixis.service.stream.frame import apply_frame, read_frame
+from deixis.service.stream.frame import apply_frame
 from deixis.service.stream.session import Session
 
 RESTARTING = "the server is restarting; reconnect and replay"
@@ -53,8 +53,7 @@ class Connection:
 
     async def _answer(self, text: str | None) -> dict[str, Any]:
         try:
-            events = read_frame(text, self.context.settings)
-            self.session, reply = await apply_frame(self.context, self.session, events)
+            self.session, reply = await apply_frame(self.context, self.session, text)
         except InputError as error:
             await asyncio.sleep(0)  # nothing else here yields, and a client may have sent thousands
             return _error_frame(error)

@@ -1,19 +1,36 @@
 """A frame: one event, or an array of them that is applied whole or not at all."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 
 from deixis.models.errors import InputError
 from deixis.schemas import EVENT, End, Event, Start
 from deixis.service.context import Context
+from deixis.service.dialogs.dialog import Dialog
 from deixis.service.errors import Refusal
 from deixis.service.inputs import parse_json, validate
 from deixis.service.settings import Settings
 from deixis.service.stream.session import Reply, Session
-from deixis.service.stream.start import start_session
+from deixis.service.stream.start import look_up, start_session
+from deixis.service.threads import LARGE, run_by_size
+
+EVENT_SIZE = LARGE // 8  # what an event counts beside its text: a short `start` may lay out a large scene
 
 
-def read_frame(text: str | None, settings: Settings) -> list[Event]:
+async def apply_frame(context: Context, before: Session | None, text: str | None) -> tuple[Session, Reply]:
+    """The session after a frame, and the reply. `before` is left as it was, whatever happens."""
+    size = len(text or "")
+    events = await run_by_size(size, _read_events, text, context.settings)
+    dialogs: dict[str, Dialog] = {}
+    for index, event in enumerate(events):
+        if isinstance(event, Start) and event.dialog and event.dialog not in dialogs:
+            with _blame_event(index) if len(events) > 1 else nullcontext():
+                dialogs[event.dialog] = await look_up(context, event.dialog)
+    session = await run_by_size(size + EVENT_SIZE * len(events), _apply_all, context, before, events, dialogs)
+    return session, await session.reply(events[-1], before.scene if before else None, size)
+
+
+def _read_events(text: str | None, settings: Settings) -> list[Event]:
     if text is None:
         raise Refusal("bad_frame", "frames are JSON text, and this one is binary; the service takes no audio")
     if len(text if text.isascii() else text.encode()) > settings.max_frame_bytes:
@@ -32,26 +49,25 @@ def read_frame(text: str | None, settings: Settings) -> list[Event]:
     return events
 
 
-async def apply_frame(
-    context: Context, before: Session | None, events: Sequence[Event]
-) -> tuple[Session, Reply]:
-    """The session after a frame, and the reply. `before` is left as it was, whatever happens."""
+def _apply_all(
+    context: Context, before: Session | None, events: Sequence[Event], dialogs: Mapping[str, Dialog]
+) -> Session:
     session = before.copy() if before else None
     if len(events) == 1:
-        session = await _apply(context, session, events[0])
-    else:
-        for index, event in enumerate(events):
-            with _blame_event(index):
-                session = await _apply(context, session, event)
+        return _apply(context, session, events[0], dialogs)
+    for index, event in enumerate(events):
+        with _blame_event(index):
+            session = _apply(context, session, event, dialogs)
     assert session
-    return session, await session.reply(events[-1], before.scene if before else None)
+    return session
 
 
-async def _apply(context: Context, session: Session | None, event: Event) -> Session:
+def _apply(context: Context, session: Session | None, event: Event, dialogs: Mapping[str, Dialog]) -> Session:
     if isinstance(event, Start):
         if session and session.new_dialog_scene:
             raise Refusal("bad_frame", "send start in a frame after the one that changes the dialog's scene")
-        return await start_session(context, event, session.utterance if session else 0)
+        dialog = dialogs[event.dialog] if event.dialog else None
+        return start_session(context, event, dialog, session.utterance if session else 0)
     if session is None:
         raise Refusal("not_started", 'the first event must be {"type": "start", ...}')
     session.edit(event)

@@ -1,13 +1,14 @@
 """What the events of a stream mean. A session knows nothing of its socket."""
 
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from functools import partial
 from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from deixis import schemas
-from deixis.models.resolver.history import History
-from deixis.models.resolver.runner import EncodedScene, State
+from deixis.models.resolver.history import History, Word
+from deixis.models.resolver.runner import EncodedScene, Scores, State
 from deixis.models.scene import Scene, read_scene
 from deixis.schemas import Commit, End, Event, Hypothesis, Insert, Revoke, SceneChange, Start
 from deixis.service.context import Context
@@ -16,6 +17,9 @@ from deixis.service.engines import ResolverEngine
 from deixis.service.errors import Refusal
 from deixis.service.inputs import scene_for
 from deixis.service.stream.spoken import answer_aloud
+from deixis.service.threads import LARGE, run_by_size
+
+LONG_WORD = 32  # characters
 
 Reply = dict[str, Any]
 """A `deixis.schemas.Scores` without its `seq`."""
@@ -65,11 +69,11 @@ class Session:
             case SceneChange():
                 self._look_at(scene_for(self.resolver.model, event, self.context.settings))
 
-    async def reply(self, last: Event, scene_before: Scene | None) -> Reply:
+    async def reply(self, last: Event, scene_before: Scene | None, frame_size: int) -> Reply:
         """Run the models on the words as they stand after a frame that closed with `last`."""
         end = last if isinstance(last, End) else None
         if self.dialog_id:
-            reply = await self.context.dialogs.change(self.dialog_id, partial(self._consult, end))
+            reply = await self.context.dialogs.change(self.dialog_id, partial(self._consult, end, frame_size))
         else:
             reply = await self._score()
         reply["type"] = "ready" if isinstance(last, Start) else "scores"
@@ -81,9 +85,10 @@ class Session:
             self.utterance += 1
         return reply
 
-    async def _consult(self, end: End | None, dialog: Dialog) -> tuple[Dialog, Reply]:
+    async def _consult(self, end: End | None, frame_size: int, dialog: Dialog) -> tuple[Dialog, Reply]:
         if self.new_dialog_scene is not None:
-            scene = scene_for(dialog.engine.model, self.new_dialog_scene, self.context.settings)
+            model, settings = dialog.engine.model, self.context.settings
+            scene = await run_by_size(frame_size, scene_for, model, self.new_dialog_scene, settings)
             dialog = dialog.change_scene(scene)
         if dialog.state.scene.objects != self.scene.objects:
             self._look_at(reread(dialog.state.scene, self.resolver))
@@ -95,19 +100,31 @@ class Session:
         history, knows, scores = self.history, self.resolver.model.knows, None
         state, all_known = history.state
         while word := history.next_word:
-            state, scores = await self.resolver.step(state, word.text, word.confidence, self.encoded)
+            state, scores = await self._read(state, word)
             all_known = all_known and knows(word.text)
             history.advance(Reading(state, all_known))
         if scores is None:
             _, scores = await self.resolver.step(state, "", 0, self.encoded)
-        unknown = () if all_known else filterfalse(knows, [word.text for word in history.words])
         return {
             "utterance": self.utterance,
             "scores": scores.scores,
             "no_match": scores.no_match,
             "best": scores.best,
-            "unknown_words": list(dict.fromkeys(unknown)),
+            "unknown_words": [] if all_known else await run_by_size(history.characters, self._unknown_words),
         }
+
+    def _read(self, state: State, word: Word) -> Awaitable[tuple[State, Scores]]:
+        if len(word.text) < LONG_WORD:
+            return self.resolver.step(state, word.text, word.confidence, self.encoded)
+        return run_by_size(LARGE, self._read_alone, state, word)
+
+    def _read_alone(self, state: State, word: Word) -> tuple[State, Scores]:
+        """In a script without spaces each character is a step, for which a whole batch would wait."""
+        return self.resolver.model.step([state], [word.text], [word.confidence], [self.encoded])[0]
+
+    def _unknown_words(self) -> list[str]:
+        distinct = dict.fromkeys(word.text for word in self.history.words)
+        return list(filterfalse(self.resolver.model.knows, distinct))
 
     def _look_at(self, scene: Scene) -> None:
         self.scene, self.encoded = scene, self.resolver.model.encode_scene(scene)

@@ -7,6 +7,7 @@ from deixis.models.errors import InputError
 from deixis.models.resolver.history import Word
 from deixis.schemas import End
 from deixis.service.dialogs.dialog import Dialog
+from deixis.service.threads import run_by_size
 
 NO_ANSWER: dict[str, Any] = {
     "answer": None,
@@ -23,7 +24,7 @@ async def answer_aloud(
     """The fields that an attached stream's reply gains. Only `end` adds a turn to the dialog."""
     question = " ".join(word.spoken for word in words if word.confidence > 0)
     try:
-        dialog.engine.model.read(question)
+        await run_by_size(len(question), dialog.engine.model.read, question)
     except InputError as error:
         # Not an error frame, which would leave a speaker who has rambled on unable to end.
         declined = None if error.code == "empty_question" else {"code": error.code, "message": error.message}

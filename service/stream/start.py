@@ -11,10 +11,10 @@ from deixis.service.inputs import scene_for
 from deixis.service.stream.session import Session, no_words, reread
 
 
-async def start_session(context: Context, event: Start, utterance: int) -> Session:
+def start_session(context: Context, event: Start, dialog: Dialog | None, utterance: int) -> Session:
+    """`dialog` is the one that the event names, if it names one."""
     resolver = context.catalog.resolver(event.model) if event.model else None
-    if event.dialog:
-        dialog = await context.dialogs.change(event.dialog, _look)
+    if dialog:
         resolver = resolver or context.catalog.resolver_for(dialog.engine)
         scene = reread(dialog.state.scene, resolver)
     else:
@@ -28,8 +28,11 @@ async def start_session(context: Context, event: Start, utterance: int) -> Sessi
     )
 
 
-async def _look(dialog: Dialog) -> tuple[Dialog, Dialog]:
-    return dialog, dialog
+async def look_up(context: Context, id: str) -> Dialog:
+    async def leave_as_it_is(dialog: Dialog) -> tuple[Dialog, Dialog]:
+        return dialog, dialog
+
+    return await context.dialogs.change(id, leave_as_it_is)
 
 
 def _only_reader(context: Context, scene: schemas.Scene) -> ResolverEngine:

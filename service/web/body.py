@@ -9,6 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 from deixis.service.errors import Refusal
 from deixis.service.inputs import parse_json, validate
 from deixis.service.settings import Settings
+from deixis.service.threads import run_by_size
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -18,7 +19,7 @@ MAX_KEY_LENGTH = 128
 async def read_json(request: Request, schema: type[Body], settings: Settings) -> Body:
     """The content type is ignored: curl's default is wrong, and other origins are stopped at the door."""
     body = await read_body(request, settings.max_body_bytes)
-    return validate(schema.model_validate, parse_json(body, settings))
+    return await run_by_size(len(body), lambda: validate(schema.model_validate, parse_json(body, settings)))
 
 
 async def read_body(request: Request, limit: int, on_growth: Callable[[int], None] | None = None) -> bytes:

@@ -1,0 +1,23 @@
+"""Keeping one client's large input from holding up the event loop, which all clients share."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar, TypeVarTuple
+
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
+LARGE = 4096
+"""In characters. Any less is read within a few milliseconds, and mostly quicker than a thread wakes."""
+PIECE = 1 << 16
+"""A thread gives way only between calls into C, so each call gets this much of a huge text."""
+
+_threads = ThreadPoolExecutor(8, "large inputs")
+
+
+async def run_by_size(size: int, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+    """Run `work`, whose time grows with `size`: at once if that is small, and else in a thread."""
+    if size < LARGE:
+        return work(*arguments)
+    return await asyncio.get_running_loop().run_in_executor(_threads, work, *arguments)
