@@ -44,7 +44,7 @@ class Scene(BaseModel):
 
     model_config = ConfigDict(extra="allow")
 
-    objects: list[SceneObject]
+    objects: list[SceneObject] = Field(fail_fast=True)
 
 
 class Problem(BaseModel):
@@ -180,7 +180,7 @@ class HeardWord(BaseModel):
 
 class Hypothesis(BaseEvent):
     type: Literal["hypothesis"] = "hypothesis"
-    words: list[HeardWord] | None = None
+    words: Annotated[list[HeardWord], Field(fail_fast=True)] | None = None
     text: Text | None = None
     confidence: Probability | None = Field(default=None, description="for each word without its own")
     final: bool = False

@@ -12,7 +12,16 @@ from numpy.typing import NDArray
 
 from deixis.models.domain import RESERVED_KEYS, Attribute, Domain
 from deixis.models.errors import InputError
-from deixis.models.scene_keys import Fields, Spellings, agreed, gather, key_name, mistakes_in, read_ids
+from deixis.models.scene_keys import (
+    MAX_NAME_LENGTH,
+    Fields,
+    Spellings,
+    agreed,
+    gather,
+    key_name,
+    mistakes_in,
+    read_ids,
+)
 from deixis.models.text import normalise
 
 Floats = NDArray[np.float32]
@@ -150,7 +159,7 @@ def _read_attribute(given: Any, name: str, attribute: Attribute) -> str | dict[s
 
 
 def _read_value(given: Any, name: str, attribute: Attribute) -> str:
-    word = str(given)
+    word = str(given)[:MAX_NAME_LENGTH]
     value = word if word in attribute.values else attribute.value_by_word.get(normalise(word))
     if value is None or isinstance(given, list):
         raise ValueError(f"{name} cannot be {given!r:.40}; it is one of {', '.join(attribute.values)}")

@@ -15,6 +15,8 @@ Fields = dict[str, Spellings]
 
 MAX_ID_LENGTH = 128
 MAX_KEYS = 1024
+MAX_NAME_LENGTH = 1024
+"""Only so much of a key or value is compared with known words, since normalising text is slow."""
 ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "identifier"})
 IDS_OF_OBJECTS = frozenset({"", "track", "tracker", "tracking", "object", "obj", "instance"})
 IDS_OF_OTHER_THINGS = frozenset(
@@ -45,7 +47,7 @@ def gather(entries: Sequence[Any], meaning: Callable[[str], str] = key_name) -> 
     keys = set().union(*entries)
     if len(keys) > MAX_KEYS:
         raise InputError("bad_scene", f"the scene has {len(keys)} different keys; the limit is {MAX_KEYS}")
-    names = {key: meaning(str(key)) for key in keys}
+    names = {key: meaning(str(key)[:MAX_NAME_LENGTH]) for key in keys}
     gathered: list[Fields] = [{} for _ in entries]
     for fields, entry in zip(gathered, entries, strict=True):
         for key, value in entry.items():

@@ -1,9 +1,7 @@
 """Turning what users send into checked values, for requests, frames and files alike."""
 
 import json
-import re
 from collections.abc import Callable
-from itertools import accumulate
 from typing import Any, TypeVar
 
 import orjson
@@ -14,14 +12,14 @@ from deixis.models.dialog.runner import DialogModel
 from deixis.models.errors import first_problem
 from deixis.models.resolver.runner import Resolver
 from deixis.models.scene import Scene, check_count
+from deixis.models.scene_keys import MAX_KEYS
 from deixis.models.text import split_words
 from deixis.service.errors import Refusal
+from deixis.service.json_structure import check_structure
 from deixis.service.settings import Settings
 
 Checked = TypeVar("Checked")
 
-STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
-BRACKET = re.compile(r"[][{}]")
 COMMENT_STARTS = ("//", "/*", "#")
 SNIFFED_BYTES = 1024
 
@@ -36,7 +34,7 @@ def is_binary(content: bytes) -> bool:
 def parse_json(content: bytes | str, settings: Settings) -> Any:
     try:
         text = content.decode(json.detect_encoding(content)) if isinstance(content, bytes) else content
-        _check_structure(text, settings)
+        check_structure(text, settings)
         return orjson.loads(text.removeprefix("\ufeff"))
     except UnicodeDecodeError:
         raise Refusal("bad_json", "expected JSON, and got bytes that are not UTF-8 text") from None
@@ -52,6 +50,8 @@ def parse_json(content: bytes | str, settings: Settings) -> Any:
 def validate(check: Callable[[Any], Checked], value: Any, code: str = "bad_request") -> Checked:
     if not isinstance(value, dict):
         raise Refusal(code, "expected a JSON object, in {braces}")
+    if len(value) > MAX_KEYS:  # pydantic would write an error for each
+        raise Refusal(code, f"expected a JSON object with at most {MAX_KEYS} keys")
     try:
         return check(value)
     except ValidationError as error:
@@ -66,16 +66,3 @@ def scene_for(model: DialogModel | Resolver, scene: schemas.Scene, settings: Set
 def check_length(text: str, settings: Settings) -> None:
     if len(text) > settings.max_words and len(split_words(text)) > settings.max_words:
         raise Refusal("too_many_words", f"a question or caption has at most {settings.max_words} words")
-
-
-def _check_structure(text: str, settings: Settings) -> None:
-    """Parsed, JSON can take thirty times its size, so what lies outside its strings is bounded first."""
-    max_bytes, max_depth = settings.max_body_bytes, settings.max_json_depth
-    if len(text) <= max_bytes and text.count("[") + text.count("{") <= max_depth:
-        return
-    structure, strings = STRING.subn("", text, count=max_bytes)
-    if len(structure) + strings > max_bytes:
-        raise Refusal("too_large", f"JSON may have {max_bytes} bytes beside its image")
-    depths = accumulate(1 if bracket in "[{" else -1 for bracket in BRACKET.findall(structure))
-    if max(depths, default=0) > max_depth:
-        raise Refusal("too_deep", f"JSON may be nested {max_depth} levels deep")

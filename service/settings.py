@@ -51,6 +51,7 @@ class Settings:
     max_frame_events: Annotated[int, _limit("Events in a frame.")] = 4096
     max_image_pixels: Annotated[int, _limit("Width times height.")] = 25_000_000
     max_json_depth: Annotated[int, _limit("Nesting of lists and objects.")] = 32
+    max_json_containers: Annotated[int, _limit("Lists and objects in a request or frame.")] = 32_768
     max_objects: Annotated[int, _limit("Objects in a scene; a model's own limit applies too.")] = 1024
     max_words: Annotated[int, _limit("Words in an utterance or question; likewise.")] = 1024
     max_turns: Annotated[int, _limit("Turns in a dialog.")] = 1000

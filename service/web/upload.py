@@ -12,6 +12,7 @@ from deixis.schemas import NewDialog
 from deixis.service.errors import Refusal
 from deixis.service.inputs import is_binary, parse_json, validate
 from deixis.service.settings import Settings
+from deixis.service.threads import PIECE
 
 FORM = {
     "type": "object",
@@ -102,7 +103,8 @@ def _decode_image(text: str) -> bytes:
     encoded = (text.partition(",")[2] if text.startswith("data:") else text).encode()
     digits = encoded.translate(URL_SAFE, delete=b" \t\r\n=")
     try:
-        return base64.b64decode(digits + b"=" * (-len(digits) % 4), validate=True)
+        pieces = (digits[at : at + PIECE] for at in range(0, len(digits), PIECE))
+        return b"".join(base64.b64decode(piece + b"=" * (-len(piece) % 4), validate=True) for piece in pieces)
     except ValueError:
         advice = "the server opens no URLs or paths (with curl, write -F image=@FILE)"
         raise Refusal("bad_image", f"image must be a file part, base64 or a data URL; {advice}") from None

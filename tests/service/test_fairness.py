@@ -1,0 +1,103 @@
+"""One client's input, however large, holds up nobody else. What is asserted is counted, never timed."""
+
+import json
+import random
+import tracemalloc
+from contextlib import suppress
+
+import pytest
+from pydantic import ValidationError
+
+from deixis import schemas
+from deixis.models.errors import InputError
+from deixis.models.resolver.history import History
+from deixis.models.resolver.vocabulary import Vocabulary
+from deixis.service import json_structure
+from deixis.service.settings import Settings
+from tests.service.talk import TABLE, Stream, assert_same_scores, create, events, fresh_scores
+
+CUBE = TABLE["objects"][0]
+RED_IN_MANY_SPELLINGS = {"red" + "".join(".,;:!?-+/*"[int(d)] for d in str(n)): 0.1 for n in range(50_000)}
+HEAVY_FRAMES = {
+    "an unspaced hypothesis": {"type": "hypothesis", "text": "红" * 4096},
+    "scenes": [{"type": "scene", **TABLE}] * 600,
+    "starts": [{"type": "start", "scene": TABLE}] * 600,
+    "hypotheses": [{"type": "hypothesis", "text": ". " * 8192}] * 30,
+    "a long distribution": {"type": "scene", "objects": [CUBE | {"color": RED_IN_MANY_SPELLINGS}]},
+}
+
+
+@pytest.mark.parametrize("attached", [False, True])
+@pytest.mark.parametrize("kind", HEAVY_FRAMES)
+def test_others_are_answered_during_a_heavy_frame(server, stream, kind, attached):
+    """A frame that held the event loop would let two or three replies through, while it was arriving."""
+    with Stream(server.ws_url) as heavy:
+        heavy.start(**{"dialog": create(server.http).split("/")[-1]} if attached else {})
+        heavy.socket.send(json.dumps(HEAVY_FRAMES[kind], separators=",:"))
+        for _ in range(3):
+            stream.play("+1:red -1")
+        with pytest.raises(TimeoutError):
+            heavy.socket.recv(0)
+        assert heavy.receive()["type"] != "error"
+
+
+def test_a_frame_means_the_same_in_a_thread(server, stream):
+    padded = json.dumps(list(events("+1:qzxv +2:red@0.5"))) + " " * 5000
+    assert_same_scores(stream.send(padded), fresh_scores(server, "qzxv red@0.5"))
+    assert stream.send(list(events("+3:cube " * 20 + "-9")))["message"].startswith("event 20: ")
+    phrase = "the-big-red-metal-cube-on-the-left"
+    assert_same_scores(stream.play(f". +1:{phrase}"), fresh_scores(server, phrase.replace("-", " ")))
+
+
+def test_an_utterance_is_bounded_in_characters():
+    history = History(None, max_words=4)
+    history.hypothesis([("a" * 300, None)], final=True)
+    for id in "123":
+        history.insert(id, "b" * 200)
+        history.revoke(id)
+    history.hypothesis([("c" * 212, None)])
+    with pytest.raises(InputError, match="512 characters"):
+        history.copy().hypothesis([("c" * 213, None)])
+
+
+def test_long_words_are_not_kept():
+    vocabulary = Vocabulary.of(["red"])
+    tracemalloc.start()
+    for number in range(100):
+        vocabulary.encode(f"{number:a>16384}")
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 3 * 16_384
+
+
+@pytest.mark.parametrize(
+    "event", [{"type": "scene", "objects": [1] * 9}, {"type": "hypothesis", "words": [1] * 9}]
+)
+def test_a_list_is_checked_only_up_to_its_first_mistake(event):
+    with pytest.raises(ValidationError) as refused:
+        schemas.EVENT.validate_python(event)
+    assert refused.value.error_count() == 1
+
+
+def test_what_would_be_slow_to_parse_or_check_is_refused(stream):
+    assert stream.send({"type": "scene", "objects": [{}] * 32_767})["code"] == "too_large"
+    assert "1024 keys" in stream.send({"type": "end"} | dict.fromkeys(range(1024)))["message"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_structure_is_counted_exactly_wherever_the_pieces_end(seed, monkeypatch):
+    chance = random.Random(seed)
+    monkeypatch.setattr(json_structure, "PIECE", chance.randint(1, 9))
+    depth, value = chance.randint(2, 9), 0
+    for _ in range(depth):
+        noise = "".join(chance.choices('[]{}"\\', k=chance.randrange(12)))
+        value = chance.choice([[noise, value], {noise: value}])
+
+    def passes(**limit):
+        with suppress(InputError):
+            json_structure.check_structure(json.dumps(value), Settings(**limit))
+            return True
+        return False
+
+    for name in ("max_json_depth", "max_json_containers"):
+        assert [passes(**{name: limit}) for limit in (depth - 1, depth)] == [False, True]
