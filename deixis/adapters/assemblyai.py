@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from deixis.adapters.base import Adapter, Message
+from deixis.adapters.base import Adapter
+from deixis.adapters.message import Message
 from deixis.schemas import Event
 
 
@@ -28,9 +29,10 @@ class AssemblyAI(Adapter):
         response = Response.read(message)
         if response.type == "Begin":
             self._finished_turn = -1
+            self._abandon_segment()
         elif response.type == "Turn" and response.turn_order > self._finished_turn:
             # `transcript` lags behind: it may hold only the words that are final.
             heard = [(word.text, word.confidence) for word in response.words] or [(response.transcript, None)]
-            yield from self._phrase(heard, final=response.end_of_turn)
+            yield from self._phrase(heard, response.end_of_turn, response.turn_order)
             if response.end_of_turn:
                 self._finished_turn = response.turn_order

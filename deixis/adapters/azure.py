@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from deixis.adapters.base import Adapter, Message, Words
+from deixis.adapters.base import Adapter, Words
+from deixis.adapters.message import Message
 from deixis.schemas import Event
 
 
@@ -17,7 +18,8 @@ class Phrase(Message):
     text: str | None = None
     recognition_status: str | int | None = None
     display_text: str = ""
-    n_best: list[Alternative] | None = None
+    n_best: tuple[Alternative, ...] = ()
+    offset: int | None = None  # tells a command said twice from a final passed twice
 
     def heard(self) -> Words:
         if self.n_best:  # the lexical form has "two" where the display form has "2"
@@ -28,9 +30,15 @@ class Phrase(Message):
 class Azure(Adapter):
     """A final ends the utterance. One without text, such as `NoMatch`, takes the interim words back."""
 
+    _last_final: Phrase | None = None
+
     def _translate(self, message: object) -> Iterator[Event]:
         result = getattr(message, "result", message)
         phrase = Phrase.read(getattr(result, "json", result) or "{}")
         final = phrase.recognition_status is not None
+        if final and phrase.offset is not None:
+            if phrase == self._last_final:
+                return
+            self._last_final = phrase
         if final or phrase.text is not None:
             yield from self._phrase(phrase.heard(), final)

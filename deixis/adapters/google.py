@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from deixis.adapters.base import Adapter, Message, Words
+from deixis.adapters.base import Adapter, Words
+from deixis.adapters.message import Message
 from deixis.schemas import Event
 
 
@@ -42,5 +43,5 @@ class Google(Adapter):
         for result in results:
             if result.is_final:
                 yield from self._phrase(result.heard(), final=True)
-        if pieces := [result for result in results if not result.is_final]:
+        if pieces := [result for result in results if result.alternatives and not result.is_final]:
             yield from self._phrase([word for piece in pieces for word in piece.heard()], final=False)
