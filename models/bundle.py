@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -37,6 +38,11 @@ class Manifest(BaseModel):
     """The runs that made the weights, each starting from the one before."""
     accuracy: dict[str, float] = {}
     checksums: dict[str, str] = {}
+
+    @property
+    def name_was_chosen(self) -> bool:
+        """With `deixis-train --name`. Otherwise it is only that of the folder which training wrote to."""
+        return any(re.search(r" --name[ =]", run.command) for run in self.training[-1:])
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,9 @@ class Bundle:
     def record_accuracy(self, figures: Mapping[str, float]) -> None:
         self.manifest.accuracy.update({name: round(figure, 5) for name, figure in figures.items()})
         (self.folder / MANIFEST).write_text(self.manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+    def renamed(self, name: str) -> Self:
+        return replace(self, manifest=self.manifest.model_copy(update={"name": name}))
 
     def read(self, name: str) -> bytes:
         if name not in self.manifest.checksums:

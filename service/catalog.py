@@ -1,6 +1,8 @@
 """The models that a process serves, warm and on their device."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -12,9 +14,11 @@ from deixis.models.resolver.runner import Resolver
 from deixis.models.runtime import Device
 from deixis.service.engines import DialogEngine, ResolverEngine
 from deixis.service.errors import Refusal
+from deixis.service.logs import log
 from deixis.service.settings import DeviceChoice
 
 DEFAULT_DIALOG_MODEL = "clevr"
+LONGEST_NAME = 128  # that a request can give
 
 Model = TypeVar("Model", DialogModel, Resolver)
 Engine = TypeVar("Engine", DialogEngine, ResolverEngine)
@@ -25,13 +29,15 @@ class Catalog:
     device: Device
     dialogs: dict[str, DialogEngine]
     resolvers: dict[str, ResolverEngine]
+    aliases: Mapping[str, str]
+    """Clients and stored dialogs may know a bundle by the name that it had in another folder."""
     why_not_cuda: str | None = None
 
     def dialog(self, name: str | None) -> DialogEngine:
-        return _find(self.dialogs, name or DEFAULT_DIALOG_MODEL, "dialog model")
+        return self._find(self.dialogs, name or DEFAULT_DIALOG_MODEL, "dialog model")
 
     def resolver(self, name: str) -> ResolverEngine:
-        return _find(self.resolvers, name, "resolver")
+        return self._find(self.resolvers, name, "resolver")
 
     def resolver_for(self, dialog: DialogEngine) -> ResolverEngine:
         domain = dialog.model.domain.name
@@ -40,24 +46,22 @@ class Catalog:
                 return resolver
         raise Refusal("unknown_model", f'no resolver has the domain {domain}; serve one, or give "model"')
 
+    def _find(self, engines: dict[str, Engine], name: str, kind: str) -> Engine:
+        if engine := engines.get(self.aliases.get(name, name)):
+            return engine
+        raise Refusal("unknown_model", f"there is no {kind} named {name!r}; choose from {', '.join(engines)}")
+
 
 def load_catalog(folders: Iterable[Path], device: DeviceChoice) -> Catalog:
     """Serve the shipped bundles and those in `folders`, which replace shipped ones of the same name."""
-    bundles = {bundle.manifest.name: bundle for bundle in map(Bundle.open, shipped_bundles())}
-    given: dict[str, Bundle] = {}
-    for bundle in map(Bundle.open, folders):
-        name = bundle.manifest.name
-        if bundle.manifest.kind == "detector":
-            raise SetupError(f"{bundle.folder} is a detector; --bundle takes a dialog or resolver bundle")
-        if given.setdefault(name, bundle).folder != bundle.folder:
-            raise SetupError(f"{given[name].folder} and {bundle.folder} are both named {name}")
-    chosen = list((bundles | given).values())
+    shipped = {bundle.manifest.name: bundle for bundle in map(Bundle.open, shipped_bundles())}
+    bundles = shipped | _open_given(folders, shipped)
     if device != "auto":
-        return _load(chosen, device)
+        return _load(bundles, device)
     try:
-        return _load(chosen, "cuda")
+        return _load(bundles, "cuda")
     except SetupError as error:
-        return _load(chosen, "cpu", why_not_cuda=str(error))
+        return _load(bundles, "cpu", why_not_cuda=str(error))
 
 
 def load_model(kind: type[Model], bundle: Bundle, device: Device) -> Model:
@@ -73,18 +77,44 @@ def load_model(kind: type[Model], bundle: Bundle, device: Device) -> Model:
     return model
 
 
-def _load(bundles: Sequence[Bundle], device: Device, why_not_cuda: str | None = None) -> Catalog:
-    catalog = Catalog(device, {}, {}, why_not_cuda)
-    for bundle in bundles:
-        name, kind = bundle.manifest.name, bundle.manifest.kind
-        if kind == "dialog":
-            catalog.dialogs[name] = DialogEngine(load_model(DialogModel, bundle, device))
-        elif kind == "resolver":
-            catalog.resolvers[name] = ResolverEngine(load_model(Resolver, bundle, device))
+def _open_given(folders: Iterable[Path], shipped: Mapping[str, Bundle]) -> dict[str, Bundle]:
+    given: dict[str, Bundle] = {}
+    for bundle in map(Bundle.open, folders):
+        folder, kind, name = bundle.folder, bundle.manifest.kind, _name_of(bundle, shipped.values())
+        if kind == "detector":
+            raise SetupError(f"{folder} is a detector; --bundle takes a dialog or resolver bundle")
+        if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
+            raise SetupError(f"{name!r} cannot name a model: use 1 to {LONGEST_NAME} printable characters")
+        if given.setdefault(name, bundle).folder != folder:
+            raise SetupError(f"{given[name].folder} and {folder} are both named {name}")
+        if name in shipped and shipped[name].manifest.kind != kind:
+            raise SetupError(f"{folder} is a {kind} bundle, and the shipped {name} is not: rename it")
+        if name in shipped:
+            log("shipped_model_replaced", "warning", model=name)
+        elif bundle.manifest.name in shipped:
+            log("shipped_model_kept", model=bundle.manifest.name, beside=name)
+    return given
+
+
+def _name_of(bundle: Bundle, shipped: Iterable[Bundle]) -> str:
+    """Its folder's, unless the user chose one in training."""
+    is_a_copy = any(bundle.fingerprint == other.fingerprint for other in shipped)
+    if bundle.manifest.name_was_chosen and not is_a_copy:
+        return bundle.manifest.name
+    return Path(os.path.abspath(bundle.folder)).name  # noqa: PTH100  (`resolve` would name a link's target)
+
+
+def _load(bundles: Mapping[str, Bundle], device: Device, why_not_cuda: str | None = None) -> Catalog:
+    catalog = Catalog(device, {}, {}, _aliases(bundles), why_not_cuda)
+    for name, bundle in bundles.items():
+        if bundle.manifest.kind == "dialog":
+            catalog.dialogs[name] = DialogEngine(load_model(DialogModel, bundle.renamed(name), device))
+        elif bundle.manifest.kind == "resolver":
+            catalog.resolvers[name] = ResolverEngine(load_model(Resolver, bundle.renamed(name), device))
     return catalog
 
 
-def _find(engines: dict[str, Engine], name: str, kind: str) -> Engine:
-    if name not in engines:
-        raise Refusal("unknown_model", f"there is no {kind} named {name!r}; choose from {', '.join(engines)}")
-    return engines[name]
+def _aliases(bundles: Mapping[str, Bundle]) -> dict[str, str]:
+    """The name in a bundle's manifest leads to it too, where no other bundle has a claim to that name."""
+    claims = Counter([*bundles, *(bundle.manifest.name for bundle in bundles.values())])
+    return {each.manifest.name: name for name, each in bundles.items() if claims[each.manifest.name] == 1}

@@ -114,7 +114,7 @@ def retrained(folder, name="clevr"):
             if (weights := numpy_helper.to_array(tensor)).dtype.kind == "f" and weights.size > 1000:
                 tensor.CopyFrom(numpy_helper.from_array(weights * weights.dtype.type(1.002), tensor.name))
         files[file] = graph.SerializeToString()
-    return Bundle.write(folder, bundle.manifest.model_copy(update={"name": name}), files).folder
+    return Bundle.write(folder / name, bundle.manifest.model_copy(update={"name": name}), files).folder
 
 
 def test_an_idle_dialog_expires_and_makes_room(start_server):
