@@ -2,12 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: run test lint train-env
+.PHONY: run test lint train-env system-packages
+.NOTPARALLEL:
 
 run: .venv/serving
 	$(BIN)/deixis serve $(ARGS)
 
-test: .venv/developing
+test: .venv/developing .venv/retico
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/developing
@@ -18,6 +19,9 @@ lint: .venv/developing
 train-env: .venv/serving
 	$(INSTALL) --editable '.[train]'
 
+system-packages:
+	@.ci/install-packages
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade 'pip>=25.1'
@@ -26,6 +30,10 @@ $(BIN)/pip:
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/developing: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable '.[train,render,paper,redis,retico]' --group dev
+.venv/developing: pyproject.toml constraints.txt | system-packages $(BIN)/pip
+	$(INSTALL) --editable '.[train,render,paper,redis,webgpu]' --group dev
 	touch $@
+
+# Apart from the rest, since its pyaudio builds only with a compiler and PortAudio. Each run tries again.
+.venv/retico: .venv/developing
+	@$(INSTALL) --editable '.[retico]' >$@.log 2>&1 && touch $@ || echo "retico-core did not install: see $@.log"

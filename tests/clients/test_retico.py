@@ -3,12 +3,11 @@
 from contextlib import contextmanager
 from queue import Queue
 
-import pytest
-
+from tests import needs
 from tests.service.processes import PATIENCE, wait_until
 from tests.service.talk import TABLE, assert_same_scores, fresh_scores
 
-retico = pytest.importorskip("retico_core")
+retico = needs.module("retico_core", "its pyaudio builds only with a C compiler and portaudio.h")
 ADD, UPDATE, REVOKE, COMMIT = retico.UpdateType
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import needs
 from tests.service.processes import PATIENCE, ROOT, environment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -28,6 +29,8 @@ def examples(page):
 
 @pytest.mark.parametrize(("language", "program"), [example for page in PAGES for example in examples(page)])
 def test_examples_run_and_print_what_they_show(server, language, program):
+    for name in re.findall(r"\b(curl|jq) ", program):
+        needs.program(name)
     program = program.replace("127.0.0.1:8000", f"127.0.0.1:{server.port}").replace(".venv/bin/", "")
     command = (
         [sys.executable, "-c", program] if language == "python" else ["bash", "-c", STRICT_SHELL + program]

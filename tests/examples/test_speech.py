@@ -67,7 +67,7 @@ def test_only_the_fold_that_held_a_description_out_scores_it(tmp_path):
 
 
 def test_a_sound_file_goes_through_a_real_recogniser_into_the_service(server):
-    pytest.importorskip("pocketsphinx")
+    pytest.importorskip("pocketsphinx", reason="the speech extra is not installed; `make test` leaves it out")
     files = ["service/samples/eight-objects.json", "examples/speech/two-commands.wav"]
     command = [sys.executable, "-m", "examples.speech.listen", *files, "--url", server.url]
     lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -14,16 +13,17 @@ from pathlib import Path
 
 import httpx
 import psutil
-import pytest
 from prometheus_client.parser import text_string_to_metric_families
+
+from tests import needs
 
 ROOT = Path(__file__).parents[2]
 DEIXIS = [sys.executable, "-m", "deixis.service"]
 PATIENCE = 60  # seconds; only a failing test waits this long
 
 
-def wait_until(condition, what="the condition"):
-    deadline = time.monotonic() + PATIENCE
+def wait_until(condition, what="the condition", patience=PATIENCE):
+    deadline = time.monotonic() + patience
     while not (result := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         time.sleep(0.02)
@@ -49,6 +49,8 @@ def run_deixis(*arguments, env=None, input=""):
 
 
 class Process:
+    patience = PATIENCE
+
     def __init__(self, folder):
         self.folder = folder
         self.process = None
@@ -70,7 +72,7 @@ class Process:
                 start_new_session=True,
             )
         try:
-            wait_until(lambda: self.is_ready() or self.process.poll() is not None, "start-up")
+            wait_until(lambda: self.is_ready() or self.process.poll() is not None, "start-up", self.patience)
             assert self.process.poll() is None, self.log()
         except BaseException:
             self.kill()
@@ -115,8 +117,9 @@ class Process:
 
 
 class Server(Process):
-    def __init__(self, folder, *arguments, env=None, port=None, data_dir=None):
+    def __init__(self, folder, *arguments, env=None, port=None, data_dir=None, patience=PATIENCE):
         super().__init__(folder)
+        self.patience = patience
         self.arguments, self.env, self.port = arguments, env or {}, port or 0
         self.data_dir = data_dir or folder / "data"
         self.http = None
@@ -129,7 +132,7 @@ class Server(Process):
         self.url, self.ws_url = f"http://127.0.0.1:{self.port}", f"ws://127.0.0.1:{self.port}/v1/stream"
         key = self.env.get("DEIXIS_API_KEY")
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=PATIENCE, trust_env=False)
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=self.patience, trust_env=False)
         return self
 
     def is_ready(self):
@@ -156,7 +159,7 @@ class Redis(Process):
 
     def command(self):
         settings = ["--bind", "127.0.0.1", "--port", self.port, "--dir", self.folder, "--appendonly", "yes"]
-        return [_program("redis-server", "valkey-server"), *settings, "--save", ""]
+        return [needs.program("redis-server", "valkey-server"), *settings, "--save", ""]
 
     def is_ready(self):
         return "Ready to accept connections" in self.log()
@@ -177,11 +180,4 @@ class Nginx(Process):
 
     def command(self):
         settings = "daemon off; master_process off;"
-        return [_program("nginx"), "-e", "stderr", "-c", self.folder / "nginx.conf", "-g", settings]
-
-
-def _program(*names):
-    for name in names:
-        if path := shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin"):
-            return path
-    pytest.skip(f"{names[0]} is not installed")
+        return [needs.program("nginx"), "-e", "stderr", "-c", self.folder / "nginx.conf", "-g", settings]
