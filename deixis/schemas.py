@@ -111,7 +111,7 @@ class DialogRecord(DialogCreated):
 class ModelInfo(BaseModel):
     name: str
     kind: Literal["dialog", "resolver"]
-    device: Literal["cpu", "cuda"]
+    device: Literal["cpu", "cuda", "webgpu"]
     domain: str
     attributes: dict[str, list[str]]
     reads_images: bool

@@ -1,6 +1,9 @@
 """The two ways in which a user's input can be wrong."""
 
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # check_gpu runs without pydantic
+    from pydantic import ValidationError
 
 
 class InputError(ValueError):
@@ -16,7 +19,7 @@ class SetupError(Exception):
     """A file, bundle or device that a command cannot use. The message is the one line that it prints."""
 
 
-def first_problem(error: ValidationError) -> str:
+def first_problem(error: "ValidationError") -> str:
     """The place and the cause of a validation error, in one line."""
     problem = error.errors()[0]
     cause = problem["msg"].removeprefix("Value error, ")

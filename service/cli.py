@@ -68,7 +68,7 @@ def ask(
     model: Annotated[
         str | None, Option("--model", "--bundle", help="A shipped dialog model, or a bundle's folder.")
     ] = None,
-    device: Annotated[Literal["cpu", "cuda"], Option(help="Where the model runs.")] = "cpu",
+    device: Annotated[Literal["cpu", "cuda", "webgpu"], Option(help="Where the model runs.")] = "cpu",
     json: Annotated[bool, Option("--json", help="One JSON object a line, as the HTTP API gives.")] = False,
 ) -> None:
     """Answer questions about an image or a scene, without a server.

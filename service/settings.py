@@ -11,7 +11,7 @@ from typer import Option
 MB = 1 << 20
 DATA_DIR = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "deixis")
 
-DeviceChoice = Literal["auto", "cpu", "cuda"]
+DeviceChoice = Literal["auto", "cpu", "cuda", "webgpu"]
 
 
 def _option(help: str, metavar: str | None = None, **details: Any) -> Any:
@@ -27,11 +27,11 @@ class Settings:
     host: Annotated[str, _option("Any address but loopback needs an API key.", "ADDRESS")] = "127.0.0.1"
     port: Annotated[int, _option("0 takes a free one.", "N", min=0, max=65535)] = 8000
     data_dir: Annotated[Path, _option("Holds the SQLite store and a key made here.", "DIR")] = DATA_DIR
-    device: Annotated[DeviceChoice, _option("cuda refuses to start without a working GPU.")] = "auto"
+    device: Annotated[DeviceChoice, _option("cuda and webgpu refuse to start without a GPU.")] = "auto"
     workers: Annotated[int, _limit("Processes that serve.")] = 1
     store: Annotated[str, _option("redis://HOST:PORT/DB or sqlite:///FILE.", "URL")] = ""
     bundle: Annotated[
-        list[Path] | None, _option("Serve this bundle too, or in place of its namesake. Repeatable.", "DIR")
+        list[Path] | None, _option("Serve this bundle too, under its folder's name. Repeatable.", "DIR")
     ] = None
     root_path: Annotated[str, _option("The prefix under which a proxy publishes the service.", "PATH")] = ""
     allow_origin: Annotated[

@@ -1,0 +1,131 @@
+"""Compares each graph on the GPU with the CPU, and times both: `python -m models.check_gpu` in a clone.
+
+It needs only numpy, onnxruntime and the GPU's provider, and exits with 1 unless every graph agrees.
+"""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from statistics import median
+from timeit import repeat
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import SetupError
+from .made_up_inputs import MadeUpInputs
+from .runtime import VERSION, Device, Graph
+
+GPUS: tuple[Device, ...] = ("cuda", "webgpu")
+TOLERANCE = 1e-3
+STEPS_WITHOUT_STATE = 2
+SCALES = (1, 1 / 4, 1 / 16)
+HEAVY_OPERATORS = ("Attention", "Conv", "Einsum", "Gemm", "GRU", "LSTM", "MatMul")
+
+
+def drift(tested: Graph, reference: Graph, batch_size: int, steps: int) -> float:
+    """The largest difference in any output, while each graph carries its own state from step to step."""
+    inputs = MadeUpInputs(reference, batch_size)
+    state = reference_state = inputs.first_state()
+    differences: list[float] = []
+    for _ in range(steps if inputs.state_names else STEPS_WITHOUT_STATE):
+        for scale in SCALES:  # a graph that expects probabilities can overflow where they add up to more
+            drawn = inputs.draw(reference_state, scale)
+            expected = reference(drawn)
+            if not any(np.isnan(output).any() for output in expected):
+                break
+        outputs = tested(drawn | state)
+        differences += map(_difference, outputs, expected)
+        state, reference_state = inputs.state_after(outputs), inputs.state_after(expected)
+    return float(np.max(differences))  # unlike `max`, it keeps a NaN
+
+
+def _difference(found: NDArray[Any], expected: NDArray[Any]) -> float:
+    """Absolute for small values, and relative for large ones. Like infinities agree, and NaNs never do."""
+    if found.shape != expected.shape:
+        return np.inf
+    unequal = found != expected
+    found, expected = found[unequal].astype(float), expected[unequal].astype(float)
+    return float(np.max(np.abs(found - expected) / np.maximum(1, np.abs(expected)), initial=0))
+
+
+def milliseconds(graph: Graph, batch_size: int, runs: int) -> float:
+    """The median time of a step, with its copies to and from the device."""
+    inputs = MadeUpInputs(graph, batch_size)
+    step = partial(graph, inputs.draw(inputs.first_state()))
+    return 1000 * median(repeat(step, number=1, repeat=runs))
+
+
+def check(file: Path, device: Device, steps: int, batch_sizes: Sequence[int], runs: int) -> bool:
+    model = file.read_bytes()
+    tested, reference = Graph(model, device), Graph(model)
+    on_device, on_cpu = tested.operators_on(device), tested.operators_on("cpu")
+    print(f"{_label(file)}: {len(on_device)} nodes on {device}, {len(on_cpu)} on the CPU")
+    if heavy := sorted({name for name in on_cpu if any(part in name for part in HEAVY_OPERATORS)}):
+        print(f"  left to the CPU: {', '.join(heavy)}")
+    print(f"  batch  difference  {device:>6} ms  one core ms")
+    verdicts = []
+    for size in batch_sizes if MadeUpInputs(reference, 1).is_batched else [1]:
+        difference = drift(tested, reference, size, steps)  # which also compiles the kernels for this size
+        there, here = (milliseconds(graph, size, runs) for graph in (tested, reference))
+        verdicts.append(difference <= TOLERANCE and bool(on_device))
+        verdict = "ok" if verdicts[-1] else "FAILED"
+        print(f"  {size:5}  {difference:10.1e}  {there:9.3f}  {here:11.3f}  {verdict}", flush=True)
+    return all(verdicts)
+
+
+def _label(file: Path) -> str:
+    return f"{file.resolve().parent.name}/{file.name}"
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        help="a graph or a folder; by default all shipped",
+    )
+    add("--device", choices=GPUS, help="by default each one that starts")
+    add("--steps", type=_positive, default=100, help="chained steps to compare")
+    add("--batch-sizes", type=_positive, nargs="+", default=[1, 8, 64, 256], metavar="N")
+    add("--runs", type=_positive, default=20, help="timed runs of each batch size")
+    options = parser.parse_args()
+
+    files: list[Path] = []
+    for path in options.paths or [Path(__file__).parent]:
+        if not (found := [path] if path.is_file() else sorted(path.rglob("*.onnx"))):
+            parser.error(f"there is no graph at {path}")
+        files += found
+
+    print(f"ONNX Runtime {VERSION}")
+    verdicts = []
+    for device in [options.device] if options.device else GPUS:
+        for file in files:
+            try:
+                verdicts.append(check(file, device, options.steps, options.batch_sizes, options.runs))
+            except SetupError as error:
+                print(f"no {device}: {error}")
+                break
+            except Exception as error:  # ONNX Runtime's errors have no base class of their own
+                print(f"{_label(file)} FAILED on {device}: {error}")
+                verdicts.append(False)
+    if not verdicts:
+        sys.exit("There is no GPU to check.")
+    if not all(verdicts):
+        sys.exit(f"{verdicts.count(False)} of {len(verdicts)} graphs failed.")
+
+
+def _positive(text: str) -> int:
+    if (number := int(text)) < 1:
+        raise ValueError(text)
+    return number
+
+
+if __name__ == "__main__":
+    main()
