@@ -54,14 +54,14 @@ class Settings:
     max_json_containers: Annotated[int, _limit("Lists and objects in a request or frame.")] = 32_768
     max_objects: Annotated[int, _limit("Objects in a scene; a model's own limit applies too.")] = 1024
     max_words: Annotated[int, _limit("Words in an utterance or question; likewise.")] = 1024
-    max_turns: Annotated[int, _limit("Turns in a dialog.")] = 1000
-    max_dialog_bytes: Annotated[int, _limit("A dialog's stored turns and scenes.")] = 16 * MB
+    max_turns: Annotated[int, _limit("Turns in a dialog.")] = 100_000
+    max_dialog_bytes: Annotated[int, _limit("A dialog's turns, with the scenes that they used.")] = 1024 * MB
     max_dialogs: Annotated[int, _limit("Live dialogs in the store.")] = 100_000
     max_streams: Annotated[int, _limit("Open streams, per worker.")] = 10_000
     max_queue: Annotated[int, _limit("Requests waiting for a dialog, per worker.")] = 2048
     max_queued_images: Annotated[int, _limit("Images waiting for the detector, per worker.")] = 64
     max_large_uploads: Annotated[int, _limit("Uploads above --max-body-bytes at once, per worker.")] = 8
-    cache_bytes: Annotated[int, _limit("Memory for dialog states, per worker.")] = 24 * MB
+    cache_bytes: Annotated[int, _limit("Memory for dialog states, per worker.")] = 192 * MB
 
     @property
     def prefix(self) -> str:

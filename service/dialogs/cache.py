@@ -20,8 +20,9 @@ class Cache:
 
     def put(self, id: str, dialog: Dialog) -> None:
         self._remove(id)
-        self._dialogs[id] = dialog, (size := dialog.nbytes)
-        self._bytes += size
+        if dialog.states and (size := dialog.nbytes) <= self._max_bytes:
+            self._dialogs[id] = dialog, size
+            self._bytes += size
         while self._bytes > self._max_bytes:
             self._remove(next(iter(self._dialogs)))
         metrics.CACHE_BYTES.set(self._bytes)

@@ -1,38 +1,66 @@
-"""A dialog at one revision. Each change gives a new one, so trying a change costs nothing to take back."""
+"""A dialog at one version. Each change gives a new one, so trying a change costs nothing to take back."""
 
-import asyncio
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-import orjson
-
+from deixis import schemas
 from deixis.models.dialog.runner import DialogState
 from deixis.models.scene import Scene
 from deixis.models.text import normalise
+from deixis.models.tracking import NO_TRACKS, Tracks
+from deixis.service.camera import next_frame
 from deixis.service.dialogs import entries
-from deixis.service.dialogs.entries import Change, Opening, Reply, SceneChange, Turn
+from deixis.service.dialogs.entries import Reply, SceneChange, Turn, Undo
 from deixis.service.engines import DialogEngine
 from deixis.service.errors import Refusal
+from deixis.service.settings import Settings
+from deixis.service.store.base import Page, Version
+from deixis.service.threads import run_by_size
 
 OBJECT_BYTES = 1024  # about what Python takes for an object's dict, id and encoding
-RECEIPT_BYTES = 256  # and for a receipt, beside its entry
+RECEIPT_BYTES = 128  # and for a receipt, beside its key
+SIGHTING_BYTES = 64  # of a request, which take as long as following an object of the last frame
+SHORT_TURNS, UNDO_STATES = 32, 4  # a short dialog replays after an undo; a longer one keeps some states
 
 
-class Dialog(NamedTuple):
+@dataclass(frozen=True)
+class Dialog:
     engine: DialogEngine
-    state: DialogState
-    revision: int
-    """The number of stored entries that the state has taken in."""
-    turns: int
+    read_log: Callable[[int, int], Awaitable[Page]]
+    states: tuple[DialogState, ...]
+    """After each of the last few turns. When undos have used them up, only a replay can go on."""
+    scene: Scene
+    """The live scene, which no state need have seen."""
+    version: Version
     log_bytes: int
-    receipts: Mapping[str, bytes]
-    """The entry of each turn that came with an idempotency key, undone or not."""
+    tracks: Tracks = NO_TRACKS
+    turns: int = 0
+    receipts: dict[str, int] = field(default_factory=dict)
+    """Each idempotency key's position in the log. Versions share it, and `saved` alone adds to it."""
     unsaved: tuple[bytes, ...] = ()
+    unsaved_key: str | None = None
+    unsaved_scene: bytes = b""
+
+    @cached_property
+    def state(self) -> DialogState:
+        """Where the next turn starts: after the last turn, and in the live scene. No frame between counts."""
+        last = self.states[-1]
+        return self.engine.model.change_scene(last, self.scene) if self._scene_is_new else last
+
+    @cached_property
+    def _scene_is_new(self) -> bool:
+        store, seen = self.engine.model.perception.store, self.states[-1].scene
+        return self.scene is not seen and store(self.scene) != store(seen)
 
     @property
     def nbytes(self) -> int:
-        receipts = self.log_bytes + RECEIPT_BYTES * len(self.receipts) if self.receipts else 0
-        return self.state.nbytes + OBJECT_BYTES * (1 + len(self.state.scene.objects)) + receipts
+        last = self.states[-1]
+        held = self.states if self.scene is last.scene else (*self.states, last)  # for `state`
+        objects = 1 + len(self.scene.objects) + len(self.tracks.lost)
+        objects += sum(len(state.scene.objects) for state in self.states if state.scene is not self.scene)
+        receipts = len(self.receipts) * (RECEIPT_BYTES + len(next(reversed(self.receipts), "")))
+        return sum(state.nbytes for state in held) + OBJECT_BYTES * objects + receipts
 
     async def answer(self, question: str) -> tuple[DialogState, Reply]:
         state, answer = await self.engine.step(self.state, self.engine.model.read(question))
@@ -40,52 +68,63 @@ class Dialog(NamedTuple):
 
     async def ask(self, question: str, key: str | None = None) -> tuple["Dialog", Reply]:
         if key is not None and key in self.receipts:
-            earlier: Turn = orjson.loads(self.receipts[key])
-            if normalise(earlier["question"]) != normalise(question):
-                raise Refusal("idempotency_key_reused", "this idempotency key came with another question")
-            return self, earlier["reply"]
+            return self, await self._first_reply(question, key)
         state, reply = await self.answer(question)
         if reply["declined"]:
-            return self, reply
-        entry = entries.encode(Turn(kind="turn", question=question, key=key, reply=reply))
-        receipts = self.receipts if key is None else {**self.receipts, key: entry}
-        unsaved = (*self.unsaved, entry)
-        return self._replace(state=state, turns=self.turns + 1, receipts=receipts, unsaved=unsaved), reply
+            receipt = entries.encode(Turn(kind="receipt", question=question, key=key, reply=reply))
+            return (self if key is None else self._logging(receipt, key=key)), reply
+        turn = entries.encode(Turn(kind="turn", question=question, key=key, reply=reply))
+        if not self._scene_is_new:
+            return self.advanced(state)._logging(turn, key=key), reply
+        used = entries.encode(SceneChange(kind="scene", scene=self.engine.model.perception.store(self.scene)))
+        return self.advanced(state)._logging(used, turn, key=key), reply
 
-    def change_scene(self, scene: Scene) -> "Dialog":
-        store = self.engine.model.perception.store
-        if (stored := store(scene)) == store(self.state.scene):
-            return self  # a camera that reports a still table does not fill the log
-        entry = entries.encode(SceneChange(kind="scene", scene=stored))
-        state = self.engine.model.change_scene(self.state, scene)
-        return self._replace(state=state, unsaved=(*self.unsaved, entry))
+    async def undo(self, turn: int) -> tuple["Dialog", None]:
+        if not 1 <= turn <= self.turns:
+            raise Refusal("unknown_turn", f"there is no such turn; the dialog has {self.turns}")
+        if turn != self.turns:
+            raise Refusal("not_last_turn", f"only the last turn can be undone, which is turn {self.turns}")
+        return self.rewound(1)._logging(entries.encode(Undo(kind="undo"))), None
 
-    def saved(self) -> "Dialog":
-        """This dialog, once the store has its unsaved entries."""
+    async def change_scene(self, given: schemas.Scene, size: int, settings: Settings) -> "Dialog":
+        """`size` is that of the request, in bytes."""
+        size += SIGHTING_BYTES * (len(self.scene.objects) + len(self.tracks.lost))
+        return await run_by_size(size, self._change_scene, given, settings)
+
+    def _change_scene(self, given: schemas.Scene, settings: Settings) -> "Dialog":
+        model = self.engine.model
+        scene, tracks = next_frame(model, self.scene, self.tracks, given, settings)
+        stored = model.perception.store(scene)
+        if stored == model.perception.store(self.scene) and not self.tracks.lost:
+            return self
+        live = entries.encode(SceneChange(kind="scene", scene=stored, tracks=list(tracks)))
+        return replace(self, scene=scene, tracks=tracks, unsaved_scene=live)
+
+    def advanced(self, state: DialogState) -> "Dialog":
+        earlier = self.states[-UNDO_STATES:] if self.turns >= SHORT_TURNS else ()
+        return replace(self, states=(*earlier, state), turns=self.turns + 1)
+
+    def rewound(self, turns: int) -> "Dialog":
+        return replace(self, states=self.states[:-turns], turns=self.turns - turns) if turns else self
+
+    def saved(self, version: Version) -> "Dialog":
+        """This dialog, once the store has what was unsaved."""
+        if not self.unsaved and not self.unsaved_scene:
+            return self
+        if self.unsaved_key is not None:
+            self.receipts[self.unsaved_key] = version.revision - 1
         log_bytes = self.log_bytes + sum(map(len, self.unsaved))
-        return self._replace(revision=self.revision + len(self.unsaved), log_bytes=log_bytes, unsaved=())
+        return replace(
+            self, version=version, log_bytes=log_bytes, unsaved=(), unsaved_key=None, unsaved_scene=b""
+        )
 
-    async def replay(self, log: Sequence[bytes], changes: Sequence[Change]) -> "Dialog":
-        """Take in stored entries. Their answers have been given, so the model's new ones are dropped."""
-        model, state, turns = self.engine.model, self.state, self.turns
-        for change in entries.standing(changes):
-            if change["kind"] == "turn":
-                state, _ = await self.engine.step(state, model.read(change["question"]))
-                turns += 1
-            else:
-                state = model.change_scene(state, model.perception.restore(change["scene"]))
-                await asyncio.sleep(0)  # a long run of scenes must not hold up other sessions
-        receipts = dict(self.receipts)
-        for entry, stored in zip(log, changes, strict=True):
-            if stored["kind"] == "turn" and stored["key"] is not None:
-                receipts[stored["key"]] = entry
-        return self._replace(state=state, turns=turns, receipts=receipts, unsaved=tuple(log)).saved()
+    def _logging(self, *added: bytes, key: str | None = None) -> "Dialog":
+        return replace(self, unsaved=(*self.unsaved, *added), unsaved_key=key)
 
-
-async def open_dialog(engine: DialogEngine, opening: Opening, entry: bytes) -> Dialog:
-    """The dialog at revision 1. New dialogs start from their stored form too, just as a replay does."""
-    model = engine.model
-    state = model.start(model.perception.restore(opening["scene"]))
-    if normalise(caption := opening["caption"] or ""):
-        state, _ = await engine.step(state, model.read(caption, caption=True))
-    return Dialog(engine, state, revision=1, turns=0, log_bytes=len(entry), receipts={})
+    async def _first_reply(self, question: str, key: str) -> Reply:
+        """A restored store may hold something else there. The keeper then catches up and asks again."""
+        for entry in (await self.read_log(self.receipts[key], 1)).entries:
+            earlier = entries.decode_turn(entry)
+            if earlier.get("key") == key and normalise(earlier["question"]) == normalise(question):
+                return earlier["reply"]
+        raise Refusal("idempotency_key_reused", "this idempotency key came with another question")

@@ -1,10 +1,10 @@
-"""A dialog's log: an opening, then turns, scene changes and undos, each stored as JSON.
+"""What a dialog stores, as JSON: its live scene, and a log of an opening, then turns, undos and receipts.
 
+A scene enters the log only just before a turn that used it, and is undone with that turn.
 Changing what these hold means raising `store.base.FORMAT`.
 """
 
-from collections.abc import Iterable
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 import orjson
 
@@ -14,6 +14,9 @@ Reply = dict[str, Any]
 """A `deixis.schemas.TurnReply`, kept as a dict because building the model costs more than sending it."""
 StoredScene = dict[str, Any]
 """What a model's perception makes of a scene. It has the scene's `objects`, and perhaps more."""
+
+WHOLE_ATTENTION_TURNS, RECENT_TURNS = 1000, 16
+"""Later replies weigh only their recent turns, or a dialog would grow with the square of its length."""
 
 
 class Opening(TypedDict):
@@ -25,7 +28,8 @@ class Opening(TypedDict):
 
 
 class Turn(TypedDict):
-    kind: Literal["turn"]
+    kind: Literal["turn", "receipt"]
+    """A receipt is no turn. It only keeps the reply, such as a decline, for a retry with its key."""
     question: str
     key: str | None
     reply: Reply
@@ -34,17 +38,20 @@ class Turn(TypedDict):
 class SceneChange(TypedDict):
     kind: Literal["scene"]
     scene: StoredScene
+    tracks: NotRequired[list[Any]]  # of the live scene only
 
 
 class Undo(TypedDict):
     kind: Literal["undo"]
 
 
-Change = Turn | SceneChange | Undo
+def encode(entry: Opening | Turn | SceneChange | Undo) -> bytes:
+    return orjson.dumps(entry)
 
 
-def encode(entry: Opening | Change) -> bytes:
-    return bytes(memoryview(orjson.dumps(entry)))  # orjson's own buffer is several times too large to keep
+def kind_of(entry: bytes) -> str:
+    """The kind comes first in every entry, so finding it costs no parsing."""
+    return entry[:20].split(b'"')[3].decode()
 
 
 def decode_opening(entry: bytes) -> Opening:
@@ -52,33 +59,25 @@ def decode_opening(entry: bytes) -> Opening:
     return opening
 
 
-def decode_changes(entries: Iterable[bytes]) -> list[Change]:
-    return [orjson.loads(entry) for entry in entries]
+def decode_turn(entry: bytes) -> Turn:
+    turn: Turn = orjson.loads(entry)
+    return turn
 
 
-def standing(changes: Iterable[Change]) -> list[Turn | SceneChange]:
-    """The changes that have not been undone, in order. An undo takes back a turn, never a scene."""
-    kept: dict[int, Turn | SceneChange] = {}
-    turn_places: list[int] = []
-    for place, change in enumerate(changes):
-        if change["kind"] == "undo":
-            del kept[turn_places.pop()]
-            continue
-        kept[place] = change
-        if change["kind"] == "turn":
-            turn_places.append(place)
-    return list(kept.values())
+def decode_scene(entry: bytes) -> SceneChange:
+    change: SceneChange = orjson.loads(entry)
+    return change
 
 
 def reply_of(answer: Answer, turn: int) -> Reply:
-    declined = answer.declined
+    declined, attention = answer.declined, answer.history_attention
     return {
         "turn": None if declined else turn,
         "answer": None if declined else answer.answer,
         "confidence": answer.confidence,
         "alternatives": [{"answer": text, "confidence": chance} for text, chance in answer.alternatives],
         "objects": answer.objects,
-        "history_attention": answer.history_attention,
+        "history_attention": attention if turn <= WHOLE_ATTENTION_TURNS else attention[-RECENT_TURNS:],
         "unknown_words": answer.unknown_words,
         "declined": {"code": declined.code, "message": declined.message} if declined else None,
     }

@@ -5,6 +5,7 @@ import hashlib
 import secrets
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -14,9 +15,11 @@ from deixis.service import metrics
 from deixis.service.catalog import Catalog
 from deixis.service.dialogs import entries
 from deixis.service.dialogs.cache import Cache
-from deixis.service.dialogs.dialog import Dialog, open_dialog
-from deixis.service.dialogs.entries import Opening, Undo
+from deixis.service.dialogs.dialog import Dialog
+from deixis.service.dialogs.entries import Opening
+from deixis.service.dialogs.log import DivergedError, Log, open_log
 from deixis.service.dialogs.record import Record, read_record
+from deixis.service.dialogs.replay import open_dialog, replay
 from deixis.service.engines import DialogEngine
 from deixis.service.errors import Refusal
 from deixis.service.settings import Settings
@@ -25,6 +28,9 @@ from deixis.service.store.base import Store
 
 Result = TypeVar("Result")
 Proposal = Callable[[Dialog], Awaitable[tuple[Dialog, Result]]]
+
+MAX_ATTEMPTS = 100  # each one that fails has lost to another worker's change
+STORE_CODES = ("store_unavailable", "unknown_dialog", "dialog_expired")
 
 
 class Keeper:
@@ -46,90 +52,102 @@ class Keeper:
         entry = entries.encode(opening)
         id, expires_at = secrets.token_hex(16), self.next_expiry()
         with self._queue:
-            dialog = await open_dialog(engine, opening, entry)
+            dialog = await open_dialog(engine, self._store, id, entry)
             hashed_key = hashlib.sha256(key.encode()).hexdigest() if key else None
             created = await self._store.create(id, entry, expires_at, hashed_key)
-        if created == id:
-            self._cache.put(id, dialog)
-            return Record(id, opening, scene.objects, [], 1, expires_at)
-        earlier = await self.read(created)
-        if earlier.opening["request"] != request:
+            if created == id:
+                self._cache.put(id, dialog)
+            else:
+                [entry], _, _, expires_at = await self._store.read(created, count=1)
+                opening = entries.decode_opening(entry)
+        if opening["request"] != request:
             raise Refusal("idempotency_key_reused", "this idempotency key came with another request")
-        return earlier._replace(objects=earlier.opening["scene"]["objects"])
+        return Record(created, opening, opening["scene"]["objects"], [], expires_at)
 
     async def change(self, id: str, propose: Proposal[Result]) -> Result:
-        """Try `propose` on the cached dialog, and store what it adds if the log has not moved on meanwhile.
+        """Try `propose` on the cached dialog, and store what it adds if the stored one has not moved on.
 
         If it has, catch up and try again. So a turn takes one trip to the store, and a dialog never forks.
         A proposal that adds nothing makes that trip too: it proves that the result is current.
         """
+        arrived = time.monotonic()
         with self._queue:
             async with self._locks.setdefault(id, asyncio.Lock()):
-                cached = self._cache.get(id)
-                dialog = cached or await self._catch_up(id, None)
-                while True:
-                    try:
-                        changed, result = await propose(dialog)
-                        self._check_limits(dialog, changed)
-                    except InputError:
-                        if (current := await self._catch_up(id, dialog)) is dialog:
-                            raise
-                        dialog = current
-                        continue
-                    if await self._store.append(id, dialog.revision, changed.unsaved, self.next_expiry()):
-                        break
-                    current = await self._catch_up(id, dialog)
-                    # Nothing new, yet no match: the store has lost entries, as after a restore from a backup.
-                    dialog = await self._catch_up(id, None) if current is dialog else current
-                if dialog is cached:
-                    metrics.CACHE_HITS.inc()
-                self._cache.put(id, changed.saved())
-                return result
+                self._store.refuse_if_stalled(since=arrived)
+                return await self._change(id, propose)
 
     async def read(self, id: str) -> Record:
         with self._queue:
-            return read_record(id, await self._store.read(id))
-
-    async def undo(self, id: str, turn: int) -> None:
-        while True:
-            record = await self.read(id)
-            last = len(record.turns)
-            if not 1 <= turn <= last:
-                raise Refusal("unknown_turn", f"there is no such turn; the dialog has {last}")
-            if turn != last:
-                raise Refusal("not_last_turn", f"only the last turn can be undone, which is turn {last}")
-            undo = entries.encode(Undo(kind="undo"))
-            if await self._store.append(id, record.revision, [undo], self.next_expiry()):
-                return self._cache.drop(id)
+            return await read_record(await open_log(self._store, id))
 
     async def delete(self, id: str) -> None:
-        await self.read(id)
-        await self._store.delete(id)
+        with self._queue:
+            await self._store.read(id, count=1)
+            await self._store.delete(id)
         self._cache.drop(id)
 
-    async def _catch_up(self, id: str, dialog: Dialog | None) -> Dialog:
-        """The dialog as it is stored now: `dialog` itself if it is current, else replayed from there."""
-        self._cache.drop(id)  # it stays out if it has been deleted or has expired
-        log = (await self._store.read(id, since=dialog.revision if dialog else 0)).entries
-        if dialog is None or log:
-            changes = entries.decode_changes(log if dialog else log[1:])
-            if dialog and any(change["kind"] == "undo" for change in changes):
-                return await self._catch_up(id, None)
-            metrics.CACHE_MISSES.inc()
+    async def _change(self, id: str, propose: Proposal[Result]) -> Result:
+        cached = self._cache.get(id)
+        dialog = cached or await self._catch_up(id, None)
+        for _ in range(MAX_ATTEMPTS):
             try:
-                if dialog is None:
-                    opening = entries.decode_opening(entry := log.pop(0))
-                    dialog = await open_dialog(self._catalog.dialog(opening["model"]), opening, entry)
-                dialog = await dialog.replay(log, changes)
+                changed, result = await propose(dialog)
+                self._check_limits(dialog, changed)
             except InputError as error:
-                message = f"this dialog can be read, but cannot go on with the models served now: {error}"
-                raise Refusal("model_unavailable", message) from None
-        self._cache.put(id, dialog)
-        return dialog
+                if dialog is not cached or error.code in STORE_CODES:
+                    raise
+                if (dialog := await self._catch_up(id, dialog)) is cached:
+                    raise
+                continue
+            # A scene that was read during this request is recent enough, so a turn never races a camera.
+            any_scene = dialog is not cached and not changed.unsaved_scene
+            if version := await self._store.write(
+                id, dialog.version, changed.unsaved, changed.unsaved_scene, self.next_expiry(), any_scene
+            ):
+                if dialog is cached:
+                    metrics.CACHE_HITS.inc()
+                self._cache.put(id, changed.saved(version))
+                return result
+            dialog = await self._catch_up(id, dialog)
+        raise Refusal("overloaded", "too many requests are changing this dialog at once; try again shortly")
+
+    async def _catch_up(self, id: str, dialog: Dialog | None) -> Dialog:
+        """The dialog as it is stored now: `dialog` itself if it is current, else replayed."""
+        try:
+            current = None
+            if dialog:
+                log = await open_log(self._store, id, dialog.version)
+                with suppress(DivergedError):
+                    current = (
+                        dialog if log.first.version == dialog.version else await self._replay(dialog, log)
+                    )
+            current = current or await self._replay(None, await open_log(self._store, id))
+        except InputError as error:
+            if error.code != "store_unavailable":  # an outage is no reason to replay a day's turns
+                self._cache.drop(id)
+            raise
+        self._cache.put(id, current)
+        return current
+
+    async def _replay(self, dialog: Dialog | None, log: Log) -> Dialog:
+        if log.first.entries:
+            metrics.CACHE_MISSES.inc()
+        try:
+            if dialog is None:
+                engine = self._catalog.dialog(entries.decode_opening(entry := log.first.entries[0])["model"])
+                dialog = await open_dialog(engine, self._store, log.id, entry)
+            return await replay(dialog, log)
+        except InputError as error:
+            if error.code in STORE_CODES:
+                raise
+            message = f"this dialog can be read, but cannot go on with the models served now: {error}"
+            raise Refusal("model_unavailable", message) from None
 
     def _check_limits(self, before: Dialog, after: Dialog) -> None:
+        """A dialog at its limits still takes scenes and undos."""
         max_turns, max_bytes = self._settings.max_turns, self._settings.max_dialog_bytes
         if after.turns > max(before.turns, max_turns):
             raise Refusal("too_many_turns", f"a dialog holds at most {max_turns} turns; start a new one")
-        if after.unsaved and before.log_bytes + sum(map(len, after.unsaved)) > max_bytes:
+        added = sum(map(len, after.unsaved))
+        if added and after.turns >= before.turns and before.log_bytes + added > max_bytes:
             raise Refusal("dialog_too_large", f"a dialog holds at most {max_bytes} bytes; start a new one")

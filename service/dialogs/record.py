@@ -1,27 +1,33 @@
-"""What a dialog's log says, read without any model."""
+"""What a stored dialog says, read without any model."""
 
 from typing import Any, NamedTuple
 
+import orjson
+
 from deixis.service.dialogs import entries
-from deixis.service.dialogs.entries import Opening, Turn
-from deixis.service.store.base import Log
+from deixis.service.dialogs.entries import Opening
+from deixis.service.dialogs.log import Log
 
 
 class Record(NamedTuple):
     id: str
     opening: Opening
     objects: list[dict[str, Any]]
-    turns: list[Turn]
-    revision: int
+    turns: list[orjson.Fragment]
+    """Each a `deixis.schemas.Turn`, as JSON already: a day's turns at once would hold up other clients."""
     expires_at: float
 
 
-def read_record(id: str, log: Log) -> Record:
-    opening = entries.decode_opening(log.entries[0])
-    scene, turns = opening["scene"], []
-    for change in entries.standing(entries.decode_changes(log.entries[1:])):
-        if change["kind"] == "turn":
-            turns.append(change)
-        else:
-            scene = change["scene"]
-    return Record(id, opening, scene["objects"], turns, len(log.entries), log.expires_at)
+async def read_record(log: Log) -> Record:
+    turns: list[orjson.Fragment] = []
+    async for _, entry in log:
+        match entries.kind_of(entry):
+            case "turn":
+                turn = entries.decode_turn(entry)
+                text = orjson.dumps({"question": turn["question"], **turn["reply"]})
+                turns.append(orjson.Fragment(text.decode()))  # a copy, since orjson's buffer is far larger
+            case "undo":
+                del turns[-1:]
+    opening, live = entries.decode_opening(log.first.entries[0]), log.first.scene
+    scene = entries.decode_scene(live)["scene"] if live else opening["scene"]
+    return Record(log.id, opening, scene["objects"], turns, log.first.expires_at)

@@ -4,20 +4,28 @@ import asyncio
 import sqlite3
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
 from deixis.models.errors import SetupError
 from deixis.service.batcher import Batcher
+from deixis.service.errors import Refusal
 from deixis.service.store import base
-from deixis.service.store.base import Log, Store
+from deixis.service.store.base import Page, Store, Version
+from deixis.service.store.sqlite_file import connect, is_busy, prepare
+from deixis.service.store.sqlite_janitor import Janitor
 
 Result = TypeVar("Result")
-Write = Callable[[Connection], Any]
+Queued = tuple[Callable[[Connection], Any], float]
+"""A write, and since when it has waited."""
 
-SCHEMA = Path(__file__).with_name("schema.sql")
-EXPIRY_BATCH = 100
+# A removed dialog keeps its number until its entries have been erased.
+NEXT_NUMBER = """1 + max(
+    (SELECT ifnull(max(number), 0) FROM dialogs), (SELECT ifnull(max(dialog), 0) FROM removed)
+)"""
 
 
 class SqliteStore(Store):
@@ -31,35 +39,42 @@ class SqliteStore(Store):
         super().__init__(max_dialogs)
         self._path = path
         self._fsync = fsync
-        self._writes: Batcher[Write, Any] = Batcher("store", self._commit_when_free, base.MAX_BATCH)
+        self._writes: Batcher[Queued, Any] = Batcher("store", self._commit_when_free, base.MAX_BATCH)
+        self._janitor_is_free = asyncio.Lock()
+        self._deleted_lately = False
 
     async def open(self) -> None:
         try:
             prepare(self._path)
-            self._reader, self._checkpointer = _connect(self._path), _connect(self._path)
-            self._writer = _connect(self._path, timeout=0)
-            self._writer.execute(f"PRAGMA synchronous = {'FULL' if self._fsync else 'NORMAL'}")
-            # `tidy` checkpoints in a thread. This one, on the loop, only bounds the file under steady load.
+            self._reader, self._janitor = connect(self._path), Janitor(self._path, self._fsync)
+            self._writer = connect(self._path, self._fsync, timeout=0)
+            # The janitor checkpoints in a thread. This one, on the loop, is for when it cannot keep up.
             self._writer.execute("PRAGMA wal_autocheckpoint = 16000")
         except sqlite3.Error as error:
             raise SetupError(f"cannot use the store {self._path}: {error}") from None
 
     async def close(self) -> None:
-        for connection in (self._reader, self._checkpointer, self._writer):
+        with suppress(Refusal):
+            await self.tidy()
+        for connection in (self._reader, self._janitor, self._writer):
             connection.close()
 
     async def create(self, id: str, entry: bytes, expires_at: float, key: str | None = None) -> str:
         def write(db: Connection) -> str | None:
-            _expire(db)
+            now = time.time()
             db.execute(
                 "UPDATE dialogs SET creation_key = NULL WHERE creation_key = ? AND expires_at <= ?",
-                (key, time.time()),
+                (key, now),
             )
             if earlier := db.execute("SELECT id FROM dialogs WHERE creation_key = ?", (key,)).fetchone():
                 return str(earlier[0])
-            if db.execute("SELECT dialogs FROM totals").fetchone()[0] >= self.max_dialogs:
+            live = "SELECT dialogs - (SELECT count(*) FROM dialogs WHERE expires_at <= ?) FROM totals"
+            if db.execute(live, (now,)).fetchone()[0] >= self.max_dialogs:
                 return None
-            added = db.execute("INSERT INTO dialogs VALUES (NULL, ?, ?, 1, ?)", (id, key, expires_at))
+            added = db.execute(
+                f"INSERT INTO dialogs VALUES ({NEXT_NUMBER}, ?, ?, 1, ?, ?, '')",
+                (id, key, expires_at, Version().after([entry]).log),
+            )
             db.execute("INSERT INTO entries VALUES (?, 0, ?)", (added.lastrowid, entry))
             return id
 
@@ -67,116 +82,118 @@ class SqliteStore(Store):
             return created
         raise self._full()
 
-    async def append(self, id: str, revision: int, entries: Sequence[bytes], expires_at: float) -> bool:
-        def write(db: Connection) -> bool:
-            moved = db.execute(
-                "UPDATE dialogs SET revision = ?, expires_at = ?"
-                " WHERE id = ? AND revision = ? AND expires_at > ?",
-                (revision + len(entries), expires_at, id, revision, time.time()),
-            )
-            if not moved.rowcount:
-                return False
-            for position, entry in enumerate(entries, revision):
-                db.execute(
-                    "INSERT INTO entries VALUES ((SELECT number FROM dialogs WHERE id = ?), ?, ?)",
-                    (id, position, entry),
-                )
-            return True
+    async def write(
+        self,
+        id: str,
+        version: Version,
+        entries: Sequence[bytes],
+        scene: bytes,
+        expires_at: float,
+        any_scene: bool = False,
+    ) -> Version | None:
+        def write(db: Connection) -> Version | None:
+            found = db.execute(
+                "SELECT number FROM dialogs"
+                " WHERE id = ? AND log_digest = ? AND (? OR scene_digest = ?) AND expires_at > ?",
+                (id, version.log, any_scene, version.scene, time.time()),
+            ).fetchone()
+            return _save(db, found[0], version, entries, scene, expires_at) if found else None
 
         return await self._write(write)
 
-    async def read(self, id: str, since: int = 0) -> Log:
+    async def upgrade(self, id: str, revision: int, entries: Sequence[bytes], scene: bytes) -> None:
+        def write(db: Connection) -> None:
+            old = "SELECT number, expires_at FROM dialogs WHERE id = ? AND length = ? AND log_digest = ''"
+            for number, expires_at in db.execute(old, (id, revision)).fetchall():
+                db.execute("DELETE FROM entries WHERE dialog = ?", (number,))
+                _save(db, number, Version(), entries, scene, expires_at)
+
+        await self._write(write)
+
+    async def read(self, id: str, since: int = 0, count: int = base.PAGE) -> Page:
         try:
-            rows = self._reader.execute(
-                "SELECT expires_at, entry FROM dialogs LEFT JOIN entries ON dialog = number AND position >= ?"
-                " WHERE id = ? ORDER BY position",
-                (since, id),
-            ).fetchall()
-            if rows and rows[0][0] > time.time():
-                return Log([entry for _, entry in rows if entry is not None], rows[0][0])
-            rows = (
-                rows or self._reader.execute("SELECT expired_at FROM expired WHERE id = ?", (id,)).fetchall()
-            )
+            with self._reader as db:
+                db.execute("BEGIN")
+                return _read(db, id, since, count)
         except sqlite3.Error as error:
             raise base.unavailable(error) from None
-        raise base.missing(expired=bool(rows) and rows[0][0] > time.time() - base.REMEMBER_EXPIRED_SECONDS)
 
     async def delete(self, id: str) -> None:
-        await self._write(lambda db: db.execute("DELETE FROM dialogs WHERE id = ?", (id,)).rowcount)
+        """Erasing keeps writers waiting for the disk, so a run of deletions leaves it to the next `tidy`."""
+        await self._ask_janitor(partial(self._janitor.delete, id))
+        if not self._deleted_lately:
+            self._deleted_lately = True
+            with suppress(Refusal):
+                await self._ask_janitor(self._janitor.tidy)
 
     async def ping(self) -> None:
         await self._write(lambda db: db.execute("UPDATE totals SET pings = pings + 1").rowcount)
 
     async def tidy(self) -> None:
-        while await self._write(_expire) == EXPIRY_BATCH:
-            pass
-        try:
-            await asyncio.to_thread(self._checkpointer.executescript, "PRAGMA wal_checkpoint(PASSIVE)")
-        except sqlite3.Error as error:
-            raise base.unavailable(error) from None
+        self._deleted_lately = False
+        await self._ask_janitor(self._janitor.tidy)
+
+    async def _ask_janitor(self, work: Callable[[], None]) -> None:
+        since = time.monotonic()
+        async with self._janitor_is_free:
+            self.refuse_if_stalled(since)
+            try:
+                await asyncio.to_thread(work)
+            except sqlite3.Error as error:
+                raise self._stalled(error) if is_busy(error) else base.unavailable(error) from None
 
     def _write(self, write: Callable[[Connection], Result]) -> Awaitable[Result]:
-        return self._writes.submit(write)
+        return self._writes.submit((write, time.monotonic()))
 
-    async def _commit_when_free(self, writes: list[Write]) -> list[Any]:
+    async def _commit_when_free(self, writes: list[Queued]) -> list[Any]:
         """Waits for other workers here, because SQLite's own wait would stop the event loop."""
-        deadline = time.monotonic() + base.PATIENCE_SECONDS
+        deadline = writes[0][1] + base.PATIENCE_SECONDS
         while True:
             try:
                 return await asyncio.to_thread(self._commit, writes) if self._fsync else self._commit(writes)
             except sqlite3.Error as error:
-                if not _is_busy(error) or time.monotonic() > deadline:
+                if not is_busy(error):
                     raise base.unavailable(error) from None
+                if time.monotonic() > deadline:
+                    raise self._stalled(error) from None
             await asyncio.sleep(0.001)
 
-    def _commit(self, writes: list[Write]) -> list[Any]:
+    def _commit(self, writes: list[Queued]) -> list[Any]:
         with self._writer as db:
             db.execute("BEGIN IMMEDIATE")
-            return [write(db) for write in writes]
+            return [write(db) for write, _ in writes]
 
 
-def prepare(path: Path) -> None:
-    """Create the file, or check its format. Workers that start together may all do so at once."""
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not path.exists():  # closing any descriptor of the file would drop this process's locks on it
-            path.touch(mode=0o600)
-    except OSError as error:
-        raise SetupError(f"cannot use the store {path}: {error.strerror}; try another --data-dir") from None
-    db = _connect(path)
-    try:
-        while not (found := db.execute("PRAGMA user_version").fetchone()[0]):
-            try:
-                db.executescript(
-                    "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;"
-                    f" {SCHEMA.read_text()} PRAGMA user_version = {base.FORMAT}; COMMIT;"
-                )
-            except sqlite3.OperationalError as error:
-                if not _is_busy(error):
-                    raise
-                time.sleep(0.01)
-        base.check_format(found, str(path))
-    finally:
-        db.close()
+def _save(
+    db: Connection, number: int, version: Version, entries: Sequence[bytes], scene: bytes, expires_at: float
+) -> Version:
+    after = version.after(entries, scene)
+    db.execute(
+        "UPDATE dialogs SET length = ?, log_digest = ?, scene_digest = iif(?, ?, scene_digest),"
+        " expires_at = ? WHERE number = ?",
+        (after.revision, after.log, bool(scene), after.scene, expires_at, number),
+    )
+    for position, entry in enumerate(entries, version.revision):
+        db.execute("INSERT INTO entries VALUES (?, ?, ?)", (number, position, entry))
+    if scene:
+        db.execute("REPLACE INTO scenes VALUES (?, ?)", (number, scene))
+    return after
 
 
-def _connect(path: Path, timeout: float = base.PATIENCE_SECONDS) -> Connection:
-    db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-    db.execute("SELECT count(*) FROM sqlite_schema").fetchall()  # read the schema while waiting is allowed
-    db.execute(f"PRAGMA busy_timeout = {timeout * 1000:.0f}")
-    return db
-
-
-def _expire(db: Connection) -> int:
-    """Erase some expired dialogs, all but their ids, and count them."""
-    now = time.time()
-    due = db.execute("SELECT id, expires_at FROM dialogs WHERE expires_at <= ? LIMIT ?", (now, EXPIRY_BATCH))
-    dialogs = due.fetchall()
-    db.executemany("INSERT INTO expired VALUES (?, ?)", dialogs)
-    db.executemany("DELETE FROM dialogs WHERE id = ?", [(id,) for id, _ in dialogs])
-    db.execute("DELETE FROM expired WHERE expired_at <= ?", (now - base.REMEMBER_EXPIRED_SECONDS,))
-    return len(dialogs)
-
-
-def _is_busy(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+def _read(db: Connection, id: str, since: int, count: int) -> Page:
+    found = db.execute(
+        "SELECT number, expires_at, scene, length, log_digest, scene_digest"
+        " FROM dialogs LEFT JOIN scenes ON dialog = number WHERE id = ?",
+        (id,),
+    ).fetchone()
+    if not found:
+        expired = db.execute("SELECT expired_at FROM expired WHERE id = ?", (id,)).fetchone()
+        raise base.missing(expired[0] if expired else 0)
+    number, expires_at, scene, *version = found
+    if expires_at <= time.time():
+        raise base.missing(expires_at)
+    rows = db.execute(
+        "SELECT entry FROM entries WHERE dialog = ? AND position >= ? ORDER BY position LIMIT ?",
+        (number, since, count),
+    )
+    return Page([entry for (entry,) in rows], Version(*version), scene or b"", expires_at)

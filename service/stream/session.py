@@ -10,12 +10,13 @@ from deixis import schemas
 from deixis.models.resolver.history import History, Word
 from deixis.models.resolver.runner import EncodedScene, Scores, State
 from deixis.models.scene import Scene, read_scene
+from deixis.models.tracking import NO_TRACKS, Tracks
 from deixis.schemas import Commit, End, Event, Hypothesis, Insert, Revoke, SceneChange, Start
+from deixis.service.camera import next_frame
 from deixis.service.context import Context
 from deixis.service.dialogs.dialog import Dialog
 from deixis.service.engines import ResolverEngine
 from deixis.service.errors import Refusal
-from deixis.service.inputs import scene_for
 from deixis.service.stream.spoken import answer_aloud
 from deixis.service.threads import LARGE, run_by_size
 
@@ -42,13 +43,21 @@ class Session:
     scene: Scene
     encoded: EncodedScene
     dialog_id: str | None
+    tracks: Tracks = NO_TRACKS
     new_dialog_scene: schemas.Scene | None = None
     """A scene event of this frame, on its way to the attached dialog."""
 
     def copy(self) -> "Session":
         history = self.history.copy()
         return Session(
-            self.context, self.resolver, history, self.utterance, self.scene, self.encoded, self.dialog_id
+            self.context,
+            self.resolver,
+            history,
+            self.utterance,
+            self.scene,
+            self.encoded,
+            self.dialog_id,
+            self.tracks,
         )
 
     def edit(self, event: Event) -> None:
@@ -67,7 +76,9 @@ class Session:
             case SceneChange() if self.dialog_id:
                 self.new_dialog_scene = event
             case SceneChange():
-                self._look_at(scene_for(self.resolver.model, event, self.context.settings))
+                model, settings = self.resolver.model, self.context.settings
+                scene, self.tracks = next_frame(model, self.scene, self.tracks, event, settings)
+                self._look_at(scene)
 
     async def reply(self, last: Event, scene_before: Scene | None, frame_size: int) -> Reply:
         """Run the models on the words as they stand after a frame that closed with `last`."""
@@ -87,11 +98,9 @@ class Session:
 
     async def _consult(self, end: End | None, frame_size: int, dialog: Dialog) -> tuple[Dialog, Reply]:
         if self.new_dialog_scene is not None:
-            model, settings = dialog.engine.model, self.context.settings
-            scene = await run_by_size(frame_size, scene_for, model, self.new_dialog_scene, settings)
-            dialog = dialog.change_scene(scene)
-        if dialog.state.scene.objects != self.scene.objects:
-            self._look_at(reread(dialog.state.scene, self.resolver))
+            dialog = await dialog.change_scene(self.new_dialog_scene, frame_size, self.context.settings)
+        if dialog.scene.objects != self.scene.objects:
+            self._look_at(reread(dialog.scene, self.resolver))
         scores = await self._score()
         dialog, answer = await answer_aloud(dialog, self.history.words, end)
         return dialog, scores | answer

@@ -16,7 +16,7 @@ def start_session(context: Context, event: Start, dialog: Dialog | None, utteran
     resolver = context.catalog.resolver(event.model) if event.model else None
     if dialog:
         resolver = resolver or context.catalog.resolver_for(dialog.engine)
-        scene = reread(dialog.state.scene, resolver)
+        scene = reread(dialog.scene, resolver)
     else:
         assert event.scene
         resolver = resolver or _only_reader(context, event.scene)

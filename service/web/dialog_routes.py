@@ -67,16 +67,15 @@ async def ask_question(request: Request, id: str) -> Response:
     "/v1/dialogs/{id}/scene", response_model=schemas.DialogCreated, openapi_extra=takes(schemas.Scene)
 )
 async def change_scene(request: Request, id: str) -> Response:
-    """Say that things have moved, come or gone. What was said of an id stays with it."""
+    """Replace the scene. What was said of an id stays with it; missing ids are tracked."""
     context: Context = request.scope["context"]
     given = await read_json(request, schemas.Scene, context.settings)
+    size = int(header(request, b"content-length") or context.settings.max_body_bytes)
 
     async def propose(dialog: Dialog) -> tuple[Dialog, dict[str, Any]]:
-        model = dialog.engine.model
-        scene = scene_for(model, given, context.settings)
-        return dialog.change_scene(scene), _summary(
-            id, model.name, scene.objects, context.dialogs.next_expiry()
-        )
+        dialog = await dialog.change_scene(given, size, context.settings)
+        name, expires_at = dialog.engine.model.name, context.dialogs.next_expiry()
+        return dialog, _summary(id, name, dialog.scene.objects, expires_at)
 
     return JsonReply(await context.dialogs.change(id, propose))
 
@@ -87,15 +86,14 @@ async def read_dialog(request: Request, id: str) -> Response:
     context: Context = request.scope["context"]
     record = await context.dialogs.read(id)
     summary = _summary(id, record.opening["model"], record.objects, record.expires_at)
-    turns = [{"question": turn["question"], **turn["reply"]} for turn in record.turns]
-    return JsonReply(summary | {"caption": record.opening["caption"], "turns": turns})
+    return JsonReply(summary | {"caption": record.opening["caption"], "turns": record.turns})
 
 
 @router.delete("/v1/dialogs/{id}/turns/{n}", status_code=204)
 async def undo_turn(request: Request, id: str, n: int) -> None:
     """Undo turn n, if it is the last."""
     context: Context = request.scope["context"]
-    await context.dialogs.undo(id, n)
+    await context.dialogs.change(id, lambda dialog: dialog.undo(n))
 
 
 @router.delete("/v1/dialogs/{id}", status_code=204)

@@ -1,6 +1,7 @@
 """Scenes to talk about, and the least client that can do so. Every reply is checked against its schema."""
 
 import json
+import math
 
 import pytest
 from websockets.sync.client import connect
@@ -36,6 +37,18 @@ QUESTIONS = [
     "What color is the cylinder?",
 ]
 ANSWERS = ["red", "large", "blue", "rubber", "green"]
+
+
+def camera_frame(number):
+    """The table among seven more things, as a camera sees it: never twice the same."""
+    others = [thing(f"o{n}", 0.1 + 0.13 * n, 0.1, "small gray metal cylinder") for n in range(6)]
+    others += [thing("p", 0.5, 0.9, "small purple metal cylinder")]
+    shake = math.sin(number) / 100
+    return {"objects": [entry | {"x": entry["x"] + shake} for entry in TABLE["objects"] + others]}
+
+
+def without_ids(scene):
+    return {"objects": [{key: entry[key] for key in entry if key != "id"} for entry in scene["objects"]]}
 
 
 def sample_image():

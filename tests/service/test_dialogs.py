@@ -154,6 +154,17 @@ def test_a_retried_question_adds_one_turn(request, which):
     assert len(turns(http, dialog)) == 2
 
 
+@pytest.mark.parametrize("which", ["server", "tight"])
+def test_a_declined_question_is_declined_again_under_its_key(request, which):
+    http = request.getfixturevalue(which).http
+    dialog = create(http)
+    first = ask(http, dialog, "What is its size?", key="k")
+    assert first["declined"]
+    ask(http, dialog, QUESTIONS[0])
+    assert ask(http, dialog, "What is its size?", key="k") == first
+    assert ask(http, dialog, "What is its size?", key="other")["turn"] == 2
+
+
 def test_a_late_retry_does_not_bring_an_undone_turn_back(server):
     dialog = create(server.http)
     first = ask(server.http, dialog, QUESTIONS[0], key="k")

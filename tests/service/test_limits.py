@@ -73,9 +73,11 @@ def test_a_dialog_is_bounded_and_stays_usable(tight):
     assert refusal(post_question(tight.http, dialog, " " * 4000)) == (413, "too_large")
     assert ask(tight.http, dialog, QUESTIONS[0], key="k7")["turn"] == 8
     scenes = ({"objects": [thing("a" * 128, x / 100, 0, "large red metal cube")]} for x in range(100))
-    replies = (tight.http.put(f"{dialog}/scene", json=scene) for scene in scenes)
+    assert all(tight.http.put(f"{dialog}/scene", json=scene).is_success for scene in scenes)
+    replies = (post_question(tight.http, dialog, "Wie spät ist es?", key=str(n)) for n in range(100))
     assert refusal(next(reply for reply in replies if reply.is_error)) == (413, "dialog_too_large")
     assert len(turns(tight.http, dialog)) == 8
+    assert tight.http.delete(f"{dialog}/turns/8").status_code == 204
 
 
 def test_a_stream_is_bounded(tight):

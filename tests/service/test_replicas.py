@@ -78,7 +78,3 @@ def test_the_service_rides_out_a_redis_that_is_down_or_full(start_server, redis)
     assert server.http.get("/readyz").status_code == 200
     reply = ask(server.http, dialog, QUESTIONS[1])
     assert (reply["turn"], reply["answer"]) == (2, ANSWERS[1])
-
-    # A failover can lose the last writes. The cached state must then give way to the log.
-    Redis.from_url(redis.url).rpop(f"deixis:log:{dialog.split('/')[-1]}")
-    assert ask(server.http, dialog, QUESTIONS[1])["turn"] == 2

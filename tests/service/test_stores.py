@@ -9,13 +9,14 @@ from redis import Redis
 
 from deixis.models.errors import SetupError
 from deixis.service.errors import Refusal
-from deixis.service.store.base import REMEMBER_EXPIRED_SECONDS
+from deixis.service.store.base import REMEMBER_EXPIRED_SECONDS, Version
 from deixis.service.store.redis import RedisStore
 from deixis.service.store.sqlite import SqliteStore
 
 pytestmark = pytest.mark.anyio
 
 LATER = time.time() + 86_400
+OPENED = Version().after([b"0"])
 
 
 @pytest.fixture
@@ -44,23 +45,46 @@ async def refused(call):
     return error.value.code
 
 
-async def test_a_log_is_read_back_whole_or_from_a_revision(stores):
+async def append(store, id, *entries, scene=b"", expires_at=LATER):
+    return await store.write(id, (await store.read(id)).version, entries, scene, expires_at)
+
+
+async def test_a_log_is_read_back_whole_or_in_part(stores):
     one, other = stores
     await one.create("d", b"0", LATER)
-    assert await other.append("d", 1, [b"1", b"\xff\x00"], LATER + 5)
-    assert await one.read("d") == ([b"0", b"1", b"\xff\x00"], pytest.approx(LATER + 5, abs=0.01))
+    version = await other.write("d", OPENED, [b"1", b"\xff\x00"], b"", LATER + 5)
+    assert await one.read("d") == (
+        [b"0", b"1", b"\xff\x00"],
+        version,
+        b"",
+        pytest.approx(LATER + 5, abs=0.01),
+    )
     assert (await one.read("d", since=2)).entries == [b"\xff\x00"]
+    assert (await one.read("d", since=1, count=1)).entries == [b"1"]
     assert (await one.read("d", since=3)).entries == []
     await one.ping()
 
 
-async def test_only_one_append_wins_a_revision(stores):
+async def test_only_one_write_wins_a_version(stores):
     await stores[0].create("d", b"0", LATER)
-    wins = await asyncio.gather(*(stores[n % 2].append("d", 1, [b"%d" % n], LATER) for n in range(20)))
-    assert wins.count(True) == 1
-    assert (await stores[0].read("d")).entries == [b"0", b"%d" % wins.index(True)]
-    assert not await stores[0].append("d", 1, [], LATER)
-    assert await stores[0].append("d", 2, [], LATER)
+    wins = await asyncio.gather(
+        *(stores[n % 2].write("d", OPENED, [b"%d" % n], b"", LATER) for n in range(20))
+    )
+    [(winner, version)] = [(n, version) for n, version in enumerate(wins) if version]
+    assert (await stores[0].read("d")).entries == [b"0", b"%d" % winner]
+    assert not await stores[0].write("d", OPENED, [], b"", LATER)
+    assert not await stores[0].write("d", OPENED.after([b"as long, but another"]), [], b"", LATER)
+    assert await stores[0].write("d", version, [], b"", LATER) == version
+
+
+async def test_a_scene_replaces_the_last_and_stops_only_a_write_that_minds(stores):
+    one, other = stores
+    await one.create("d", b"0", LATER)
+    stale = await append(one, "d", scene=b"first")
+    current = await append(other, "d", scene=b"second")
+    assert not await one.write("d", stale, [b"1"], b"", LATER)
+    assert await one.write("d", stale, [b"1"], b"", LATER, any_scene=True)
+    assert (await other.read("d"))[:3] == ([b"0", b"1"], current.after([b"1"]), b"second")
 
 
 async def test_a_creation_key_stands_for_its_dialog_while_that_lives(stores):
@@ -75,12 +99,12 @@ async def test_a_creation_key_stands_for_its_dialog_while_that_lives(stores):
 async def test_a_deleted_dialog_is_unknown_and_leaves_nothing_behind(stores):
     one, other = stores
     await one.create("d", b"0", LATER)
-    await one.append("d", 1, [b"secret"], LATER)
+    version = await append(one, "d", b"secret", scene=b"secret")
     await other.delete("d")
     assert await refused(one.read("d")) == "unknown_dialog"
-    assert not await one.append("d", 2, [b"2"], LATER)
+    assert not await one.write("d", version, [b"2"], b"", LATER)
     await one.create("e", b"new", LATER)
-    assert (await one.read("e")).entries == [b"new"]
+    assert (await one.read("e"))[:3] == ([b"new"], Version().after([b"new"]), b"")
 
 
 async def test_an_expired_dialog_is_remembered_for_a_week(stores):
@@ -90,7 +114,7 @@ async def test_an_expired_dialog_is_remembered_for_a_week(stores):
     for _ in ("before it is tidied away", "and after"):
         assert await refused(store.read("recent")) == "dialog_expired"
         assert await refused(store.read("old")) == "unknown_dialog"
-        assert not await store.append("recent", 1, [b"1"], LATER)
+        assert not await store.write("recent", OPENED, [b"1"], b"", LATER)
         await store.tidy()
 
 
@@ -99,20 +123,20 @@ async def test_a_full_store_drops_no_live_dialog(stores):
     for id in "def":
         await one.create(id, b"0", LATER)
     assert await refused(other.create("g", b"0", LATER)) == "too_many_dialogs"
-    assert all([await one.append(id, 1, [b"1"], LATER) for id in "def"])
-    await one.append("d", 2, [], time.time() - 1)
+    assert all([await append(one, id, b"1") for id in "def"])
+    await append(one, "d", expires_at=time.time() - 1)
     assert await other.create("g", b"0", LATER) == "g"
 
 
 async def test_sqlite_refuses_a_newer_format(tmp_path):
-    sqlite3.connect(tmp_path / "store").execute("PRAGMA user_version = 2").connection.close()
-    with pytest.raises(SetupError, match="store format 2"):
+    sqlite3.connect(tmp_path / "store").execute("PRAGMA user_version = 3").connection.close()
+    with pytest.raises(SetupError, match="store format 3"):
         await SqliteStore(tmp_path / "store", 3).open()
 
 
 async def test_redis_refuses_a_newer_format(redis):
-    Redis.from_url(redis.url).set("deixis:format", 2)
+    Redis.from_url(redis.url).set("deixis:format", 3)
     store = RedisStore(redis.url, 3)
-    with pytest.raises(SetupError, match="store format 2"):
+    with pytest.raises(SetupError, match="store format 3"):
         await store.open()
     await store.close()

@@ -1,0 +1,67 @@
+"""Rebuilding a dialog's state from its log. The answers have been given, so new ones are dropped."""
+
+from dataclasses import replace
+from functools import partial
+
+from deixis.models.text import normalise
+from deixis.models.tracking import Tracks
+from deixis.service.dialogs import entries
+from deixis.service.dialogs.dialog import Dialog
+from deixis.service.dialogs.log import DivergedError, Log
+from deixis.service.engines import DialogEngine
+from deixis.service.store.base import Store, Version
+
+
+async def open_dialog(engine: DialogEngine, store: Store, id: str, entry: bytes) -> Dialog:
+    """The dialog after its opening. New dialogs start from their stored form too, just as a replay does."""
+    model, opening = engine.model, entries.decode_opening(entry)
+    state = model.start(model.perception.restore(opening["scene"]))
+    if normalise(caption := opening["caption"] or ""):
+        state, _ = await engine.step(state, model.read(caption, caption=True))
+    return Dialog(
+        engine, partial(store.read, id), (state,), state.scene, Version().after([entry]), len(entry)
+    )
+
+
+async def replay(dialog: Dialog, log: Log) -> Dialog:
+    """Take in the rest of the log, then the live scene. Raises DivergedError if `dialog` cannot."""
+    undone, earlier_undone = await _find_undone(log)
+    dialog = dialog.rewound(earlier_undone)
+    live = log.first.scene
+    if not dialog.states or (dialog.version.scene and not live):
+        raise DivergedError
+    model, log_bytes, receipts = dialog.engine.model, dialog.log_bytes, {}
+    state = dialog.states[-1]
+    async for position, entry in log:
+        kind = entries.kind_of(entry)
+        log_bytes += 0 if kind == "opening" else len(entry)
+        if kind == "scene" and position + 1 not in undone:
+            scene = model.perception.restore(entries.decode_scene(entry)["scene"])
+            state = model.change_scene(state, scene)
+        elif kind in ("turn", "receipt"):
+            turn = entries.decode_turn(entry)
+            if turn["key"] is not None:
+                receipts[turn["key"]] = position
+            if kind == "turn" and position not in undone:
+                state, _ = await dialog.engine.step(state, model.read(turn["question"]))
+                dialog = dialog.advanced(state)
+    dialog.receipts.update(receipts)
+    if log.first.version.scene != dialog.version.scene:
+        change = entries.decode_scene(live)
+        scene, tracks = model.perception.restore(change["scene"]), Tracks(*change.get("tracks", ()))
+        dialog = replace(dialog, scene=scene, tracks=tracks)
+    return replace(dialog, version=log.first.version, log_bytes=log_bytes)
+
+
+async def _find_undone(log: Log) -> tuple[set[int], int]:
+    """The positions of its turns that it undoes, and the number of earlier turns that it undoes."""
+    standing, undone, earlier = [], set(), 0
+    async for position, entry in log:
+        match entries.kind_of(entry):
+            case "turn":
+                standing.append(position)
+            case "undo" if standing:
+                undone.add(standing.pop())
+            case "undo":
+                earlier += 1
+    return undone, earlier

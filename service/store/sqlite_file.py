@@ -1,0 +1,81 @@
+"""Creating the SQLite file, bringing it to the current format, and connecting to it."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from sqlite3 import Connection
+
+from deixis.models.errors import SetupError
+from deixis.service.store import base
+
+SCHEMA = Path(__file__).with_name("schema")
+"""`N.sql` takes a file from the format before N to format N."""
+MIGRATION_SECONDS = 600  # how long a worker waits for another that migrates
+
+
+def prepare(path: Path) -> None:
+    """Workers that start together may all do this at once."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():  # closing any descriptor of the file would drop this process's locks on it
+            path.touch(mode=0o600)
+    except OSError as error:
+        raise SetupError(f"cannot use the store {path}: {error.strerror}; try another --data-dir") from None
+    deadline = time.monotonic() + MIGRATION_SECONDS
+    while True:
+        try:
+            with closing(connect(path, fsync=True)) as db:
+                return _migrate(db, path)
+        except sqlite3.OperationalError as error:
+            if not is_busy(error) or time.monotonic() > deadline:
+                raise
+        time.sleep(0.01)
+
+
+def connect(path: Path, fsync: bool = False, timeout: float = base.PATIENCE_SECONDS) -> Connection:
+    db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    db.execute("SELECT count(*) FROM sqlite_schema").fetchall()  # read the schema while waiting is allowed
+    db.executescript(
+        f"""
+        PRAGMA busy_timeout = {timeout * 1000:.0f};
+        PRAGMA synchronous = {"FULL" if fsync else "NORMAL"};
+        PRAGMA fullfsync = {fsync};  -- on macOS a plain fsync stops at the drive's cache
+        PRAGMA secure_delete = ON;
+        """
+    )
+    return db
+
+
+def is_busy(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+
+
+def _migrate(db: Connection, path: Path) -> None:
+    """Each of the two steps is atomic, and the format changes with the last."""
+    base.check_format(found := _format(db), str(path))
+    if found == base.FORMAT:
+        return
+    if not db.execute("PRAGMA auto_vacuum").fetchone()[0]:
+        db.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")  # so that deleting gives space back
+    db.executescript("PRAGMA journal_mode = WAL")
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        for step in range(_format(db) + 1, base.FORMAT + 1):
+            for statement in _statements((SCHEMA / f"{step}.sql").read_text()):
+                db.execute(statement)
+            db.execute(f"PRAGMA user_version = {step}")
+
+
+def _format(db: Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _statements(script: str) -> Iterator[str]:
+    """`executescript` would commit first, and let go of the lock under which the format was read."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        if sqlite3.complete_statement(statement := statement + line):
+            yield statement
+            statement = ""

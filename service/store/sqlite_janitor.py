@@ -1,0 +1,126 @@
+"""Taking dialogs out of the SQLite files, even when the disk is full. It blocks: call it in a thread."""
+
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from deixis.service.store import base
+from deixis.service.store.sqlite_file import connect, is_busy
+
+RESERVE_BYTES = 8 << 20
+WAL_PAGES = 1000  # a longer write-ahead log is cut back
+ERASING_SECONDS = 1
+STEP_PAGES = 64  # in one transaction, which keeps all writers waiting
+
+
+class Janitor:
+    """Deleting is a write too, and so needs room. A spare file holds that room until it is needed."""
+
+    def __init__(self, path: Path, fsync: bool) -> None:
+        self._db = connect(path, fsync, timeout=0.02)  # it waits for readers with the write lock in hand
+        self._page_bytes: int = self._db.execute("PRAGMA page_size").fetchone()[0]
+        self._reserve = path.with_name(f"{path.name}-reserve")
+        self._wal_has_erased_text = True  # as it may after a crash
+        self._fill_reserve()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def delete(self, id: str) -> None:
+        self._insist(lambda: self._db.execute("DELETE FROM dialogs WHERE id = ?", (id,)))
+
+    def tidy(self) -> None:
+        due = "SELECT 1 FROM dialogs WHERE expires_at <= ? UNION ALL SELECT 1 FROM removed LIMIT 1"
+        if self._db.execute(due, (time.time(),)).fetchall():
+            self._insist(self._erase)
+        self._checkpoint()
+
+    def _insist(self, work: Callable[[], object]) -> None:
+        try:
+            _when_free(work)
+        except sqlite3.OperationalError as error:
+            if is_busy(error):
+                raise
+            self._reserve.unlink(missing_ok=True)
+            try:
+                with suppress(sqlite3.OperationalError):  # the work may fit even so
+                    self._checkpoint(cut=True)
+                _when_free(work)
+                with suppress(sqlite3.OperationalError):  # the next `tidy` goes on with it
+                    _when_free(self._erase)
+            finally:
+                self._fill_reserve()
+
+    def _erase(self) -> None:
+        """What is left after a while waits for the next `tidy`."""
+        deadline, steps = time.monotonic() + ERASING_SECONDS, 0
+        while time.monotonic() < deadline and self._step():
+            self._wal_has_erased_text = True
+            if (steps := steps + 1) % 4 == 0:  # erased pages are written as zeros, which take room
+                self._checkpoint()
+            time.sleep(0.002)  # the writers' turn
+        self._checkpoint()
+
+    def _step(self) -> bool:
+        """Do a little of what is due, and say whether there was any."""
+        with self._db as db:
+            db.execute("BEGIN IMMEDIATE")
+            return self._expire() or self._erase_entries() or self._shrink()
+
+    def _expire(self) -> bool:
+        db, now = self._db, time.time()
+        due = db.execute(
+            "SELECT id, expires_at FROM dialogs WHERE expires_at <= ? LIMIT ?", (now, STEP_PAGES)
+        )
+        dialogs = due.fetchall()
+        db.executemany("INSERT INTO expired VALUES (?, ?)", dialogs)
+        db.executemany("DELETE FROM dialogs WHERE id = ?", [(id,) for id, _ in dialogs])
+        db.execute("DELETE FROM expired WHERE expired_at <= ?", (now - base.REMEMBER_EXPIRED_SECONDS,))
+        return bool(dialogs)
+
+    def _erase_entries(self) -> bool:
+        db, room = self._db, STEP_PAGES
+        due = "SELECT entries.rowid, length(entry) FROM removed CROSS JOIN entries USING (dialog) LIMIT ?"
+        if not (rows := db.execute(due, (STEP_PAGES,)).fetchall()):
+            return db.execute("DELETE FROM removed").rowcount > 0
+        for row, size in rows:
+            db.execute("DELETE FROM entries WHERE rowid = ?", (row,))
+            if (room := room - 1 - size // self._page_bytes) <= 0:
+                break
+        emptied = "NOT EXISTS (SELECT 1 FROM entries WHERE dialog = removed.dialog)"
+        first = "SELECT dialog FROM removed LIMIT ?"
+        db.execute(f"DELETE FROM removed WHERE dialog IN ({first}) AND {emptied}", (STEP_PAGES,))
+        return True
+
+    def _shrink(self) -> bool:
+        free = self._db.execute("PRAGMA freelist_count").fetchone()[0]
+        for _ in range(min(free, STEP_PAGES)):
+            self._db.execute("PRAGMA incremental_vacuum(1)").fetchall()
+        return bool(free > self._db.execute("PRAGMA freelist_count").fetchone()[0])
+
+    def _checkpoint(self, cut: bool = False) -> None:
+        """The passive one does most of the copying, and keeps no writer waiting."""
+        _, pages, _ = self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+        if cut or self._wal_has_erased_text or pages > WAL_PAGES:
+            busy, _, _ = self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            self._wal_has_erased_text &= bool(busy)
+
+    def _fill_reserve(self) -> None:
+        with suppress(OSError), self._reserve.open("ab", buffering=0) as reserve:  # as far as there is room
+            size = min(RESERVE_BYTES, shutil.disk_usage(self._reserve).total // 4)
+            reserve.write(os.urandom(max(0, size - reserve.tell())))  # a file system may compress zeros
+
+
+def _when_free(work: Callable[[], object]) -> None:
+    deadline = time.monotonic() + base.PATIENCE_SECONDS
+    while True:
+        try:
+            work()
+            return
+        except sqlite3.OperationalError as error:
+            if not is_busy(error) or time.monotonic() > deadline:
+                raise
