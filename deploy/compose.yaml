@@ -36,6 +36,8 @@ services:
     image: nginxinc/nginx-unprivileged:stable-alpine
     volumes:
       - ./nginx.conf:/etc/nginx/nginx.conf:ro
+    ulimits:
+      nofile: 65536
     ports:
       # Add TLS before you publish this beyond the host: the key travels in every request.
       - 127.0.0.1:8080:8080
