@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from pydantic import BaseModel
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from deixis.service.errors import Refusal
 from deixis.service.inputs import parse_json, validate
@@ -23,19 +23,25 @@ async def read_json(request: Request, schema: type[Body], settings: Settings) ->
 
 
 async def read_body(request: Request, limit: int, on_growth: Callable[[int], None] | None = None) -> bytes:
-    chunks, size, more = [], 0, True
-    declared = int(header(request, b"content-length") or 0)
-    while more and max(size, declared) <= limit:
-        message = await request.receive()
-        if message["type"] == "http.disconnect":
-            raise ClientDisconnect
-        chunks.append(message["body"])
-        size, more = size + len(message["body"]), message["more_body"]
+    chunks, size = [], 0
+    _check_size(int(header(request, b"content-length") or 0), limit)
+    async for chunk in request.stream():
+        chunks.append(chunk)
+        _check_size(size := size + len(chunk), limit)
         if on_growth:
             on_growth(size)
-    if max(size, declared) > limit:
-        raise Refusal("too_large", f"this request may have at most {limit} bytes")
     return b"".join(chunks)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise Refusal("too_large", f"this request may have at most {limit} bytes")
+
+
+def client_of(request: Request) -> str:
+    """Its address, as the nearest proxy saw it. A client can lie, so it serves only for taking turns."""
+    forwarded = header(request, b"x-forwarded-for").rpartition(",")[2].strip()
+    return forwarded or (request.client.host if request.client else "")
 
 
 def idempotency_key(request: Request) -> str | None:

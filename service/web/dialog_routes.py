@@ -13,7 +13,8 @@ from deixis.service.context import Context
 from deixis.service.dialogs.dialog import Dialog
 from deixis.service.errors import Refusal
 from deixis.service.inputs import check_length, scene_for
-from deixis.service.web.body import header, idempotency_key, read_body, read_json
+from deixis.service.threads import run_by_size
+from deixis.service.web.body import client_of, header, idempotency_key, read_body, read_json
 from deixis.service.web.replies import ERROR_RESPONSES, JsonReply, takes
 from deixis.service.web.upload import FORM, Upload, read_upload
 
@@ -38,9 +39,12 @@ async def create_dialog(request: Request) -> Response:
         fields, engine = upload.fields, context.catalog.dialog(upload.fields.model)
         check_length(fields.caption or "", context.settings)
         if fields.scene is None:
-            scene = await context.perceive(engine.model, upload.image or b"")
-        elif not (scene := scene_for(engine.model, fields.scene, context.settings)).objects:
-            raise Refusal("bad_scene", "a dialog starts with at least one object")
+            scene = await context.images.perceive(engine.model, upload.image or b"", client_of(request))
+        else:
+            size = int(header(request, b"content-length") or context.settings.max_body_bytes)
+            scene = await run_by_size(size, scene_for, engine.model, fields.scene, context.settings)
+            if not scene.objects:
+                raise Refusal("bad_scene", "a dialog starts with at least one object")
     record = await context.dialogs.create(
         engine, scene, fields.caption, key, upload.digest() if key else None
     )
@@ -109,7 +113,7 @@ async def _receive_upload(request: Request, context: Context, held: ExitStack) -
     def on_growth(size: int) -> None:
         nonlocal large
         if size > settings.max_body_bytes and not large:
-            held.enter_context(context.large_uploads)
+            held.enter_context(context.large_uploads.take(client_of(request)))
             large = True
 
     body = await read_body(request, settings.max_upload_bytes, on_growth)

@@ -1,19 +1,28 @@
 """One client's input, however large, holds up nobody else. What is asserted is counted, never timed."""
 
+import asyncio
+import io
 import json
 import random
+import threading
 import tracemalloc
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 from pydantic import ValidationError
 
 from deixis import schemas
+from deixis.models.detector.image import open_image
 from deixis.models.errors import InputError
 from deixis.models.resolver.history import History
 from deixis.models.resolver.vocabulary import Vocabulary
 from deixis.service import json_structure
+from deixis.service.images import Images
 from deixis.service.settings import Settings
+from deixis.service.slots import SharedSlots
+from tests.service.processes import PATIENCE
 from tests.service.talk import TABLE, Stream, assert_same_scores, create, events, fresh_scores
 
 CUBE = TABLE["objects"][0]
@@ -101,3 +110,48 @@ def test_structure_is_counted_exactly_wherever_the_pieces_end(seed, monkeypatch)
 
     for name in ("max_json_depth", "max_json_containers"):
         assert [passes(**{name: limit}) for limit in (depth - 1, depth)] == [False, True]
+
+
+def png(side):
+    file = io.BytesIO()
+    Image.new("1", (side, side)).save(file, "PNG")
+    return file.getvalue()
+
+
+def test_a_small_image_passes_large_ones_and_senders_take_turns():
+    gate, finished, large = threading.Event(), [], png(1500)
+
+    def perceive(image, max_pixels):
+        """Decoding a large image lasts until the gate opens."""
+        assert open_image(image, max_pixels).width == 100 or gate.wait(PATIENCE)
+
+    async def send(images, name, image, client):
+        await images.perceive(SimpleNamespace(perception=SimpleNamespace(perceive=perceive)), image, client)
+        finished.append(name)
+
+    async def crowd():
+        images = Images(Settings())
+        flood = [send(images, "flood", large, "a") for _ in range(6)]
+        others = [send(images, "other address", large, "b"), send(images, "other camera", png(3000), "a")]
+        waiting = asyncio.gather(*flood, *others)
+        await asyncio.sleep(0)
+        await send(
+            images, "small", png(100).ljust(len(large), b"\0"), "a"
+        )  # like the flood in all but pixels
+        gate.set()
+        await waiting
+
+    asyncio.run(crowd())
+    assert finished[0] == "small"
+    assert sorted(finished[1:4]) == ["flood", "other address", "other camera"]
+
+
+def test_a_client_that_fills_a_queue_does_not_shut_out_others():
+    slots, admitted = SharedSlots(2, "images"), ""
+    for _ in range(2):
+        with ExitStack() as held:
+            for client in "aaabbcd":
+                with suppress(InputError):
+                    held.enter_context(slots.take(client))
+                    admitted += client
+    assert admitted == "aabc" * 2
