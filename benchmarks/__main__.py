@@ -12,7 +12,7 @@ import uvloop
 
 from benchmarks.servers import Bench
 from deixis.models.runtime import Device, onnxruntime
-from deixis.service.process.launch import allow_more_sockets
+from deixis.service.process.system import allow_more_sockets
 from tests.service.processes import ROOT
 
 PARTS = {

@@ -1,6 +1,7 @@
 """The `deixis` command. Its imports are late, so that --help is quick."""
 
 import inspect
+import os
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -81,6 +82,9 @@ def ask(
 
 
 def main() -> None:
+    # Kubernetes and Docker's links set this to the address of a service named deixis.
+    if os.environ.get("DEIXIS_PORT", "").startswith(("tcp://", "udp://", "sctp://")):
+        del os.environ["DEIXIS_PORT"]
     try:
         sys.exit(app(prog_name="deixis", standalone_mode=False))
     except (SetupError, InputError) as error:

@@ -1,16 +1,18 @@
 """`deixis serve`: take the port, settle the key, and start the workers."""
 
 import errno
+import os
 import re
 import secrets
 import socket
 import sys
-from contextlib import suppress
 from dataclasses import replace
 from ipaddress import ip_address
 from pathlib import Path
 
 from deixis.models.errors import SetupError
+from deixis.service.logs import log
+from deixis.service.process.system import allow_more_sockets, exit_on_signals
 from deixis.service.settings import Settings
 
 BACKLOG = 2048
@@ -21,10 +23,10 @@ def serve(settings: Settings) -> None:
     for origin in settings.origins:
         if not ORIGIN.fullmatch(origin):
             raise SetupError(f"--allow-origin {origin}: write an origin, such as http://localhost:3000, or *")
-    allow_more_sockets()
-    listener = _listen(settings.host, settings.port)
-    if sys.platform == "linux":  # drops a client that has stopped reading, and the replies that wait for it
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, settings.request_seconds * 1000)
+    exit_on_signals()
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # numpy would start one for each core, whatever the quota
+    open_files = allow_more_sockets()
+    listener = listen(settings)
     address, port = listener.getsockname()[:2]
     settings = replace(settings, api_key=settings.api_key.strip(), data_dir=settings.data_dir.expanduser())
     if not settings.api_key and not ip_address(address).is_loopback:
@@ -37,6 +39,8 @@ def serve(settings: Settings) -> None:
     def announce(models: str) -> None:
         host = f"[{address}]" if ":" in address else address
         print(f"Deixis is serving {models} at http://{host}:{port}{settings.prefix}/", flush=True)
+        if open_files is not None and open_files <= settings.max_streams:
+            log("few_open_files", "warning", limit=open_files, max_streams=settings.max_streams)
 
     if settings.workers == 1:
         from deixis.service.process.worker import run_worker as run
@@ -45,17 +49,21 @@ def serve(settings: Settings) -> None:
     run(settings, listener, announce)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(settings: Settings) -> socket.socket:
     """Before the models load, so that a busy port fails at once. Early callers wait in the backlog."""
-    host = host.strip("[]")
+    host, port = settings.host.strip("[]"), settings.port
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=BACKLOG)
+        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             advice = f"stop the program that has it, or choose another, such as --port {port % 65535 + 1}"
             raise SetupError(f"port {port} is in use: {advice}") from None
         raise SetupError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # for its connections: only uvloop would
+    if sys.platform == "linux":  # drops a client that has stopped reading, and the replies that wait for it
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, settings.request_seconds * 1000)
+    return listener
 
 
 def _own_key(file: Path) -> str:
@@ -67,13 +75,3 @@ def _own_key(file: Path) -> str:
         return file.read_text().strip()
     except OSError as error:
         raise SetupError(f"cannot keep an API key in {file}: {error.strerror}; set DEIXIS_API_KEY") from None
-
-
-def allow_more_sockets() -> None:
-    """The usual soft limit of 1,024 open files would come long before --max-streams."""
-    if sys.platform != "win32":
-        import resource
-
-        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

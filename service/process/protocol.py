@@ -1,83 +1,85 @@
-"""uvicorn's connections, with two bounds that they lack and without three system calls that they waste."""
+"""uvicorn's HTTP connection with two bounds that it lacks, through asyncio's and httptools' callbacks.
+
+uvicorn's other parser, h11, would need less help, and take a third more CPU for a turn.
+"""
 
 import asyncio
+import re
 from http import HTTPStatus
-from time import monotonic
+from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
-from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from deixis.service.errors import Refusal
 from deixis.service.web.replies import error_reply
 
 MAX_HEAD_BYTES = 1 << 16
-
-
-class HeadWithBody:
-    """A reply's transport, which sends its head and its body as one packet where uvicorn sends two."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self.close, self.is_closing = transport, transport.close, transport.is_closing
-        self._head: bytes | None = None
-
-    def write(self, data: bytes) -> None:
-        if self._head is None:
-            self._head = data
-        else:
-            self._transport.write(self._head + data)
-            self._head = b""
+END_OF_HEAD = re.compile(rb"\n\r?\n")
+# Java's client and `curl --http2` offer h2c. A server may ignore that, but httptools would drop the body.
+OTHER_UPGRADE = re.compile(rb"\r\nupgrade:(?![ \t]*websocket)[^\r\n]*", re.IGNORECASE)
 
 
 class BoundedHttp(HttpToolsProtocol):
-    """Bounds a request's head, and notes when it began so that the worker can bound its time."""
+    """Bounds the size of a request's head, and the time that the request takes to arrive."""
 
-    receiving_since: float | None = None
-    _head_bytes: int | None = 0  # None while a body is arriving
+    def __init__(self, request_seconds: int, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._seconds = request_seconds
+        self._timer: asyncio.TimerHandle | None = None
+        self._held: bytes | None = b""  # the start of a head; None while the parser is within a request
+        self._head_bytes = 0  # since the last piece of a body, so that trailers count too
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self.receiving_since = monotonic()
+        self._client = transport
+        self._start_timer()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_timer()
+        super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self.receiving_since = self.receiving_since or monotonic()
-        if self._head_bytes is not None:
-            self._head_bytes += len(data)
-        super().data_received(data)
-        if (self._head_bytes or 0) > MAX_HEAD_BYTES:
-            self.refuse(Refusal("headers_too_large", f"headers may have at most {MAX_HEAD_BYTES} bytes"))
+        self._head_bytes += len(data)
+        super().data_received(data if self._held is None else self._with_whole_head(self._held + data))
+        if self._head_bytes > MAX_HEAD_BYTES:
+            self._refuse("headers_too_large", f"headers may have at most {MAX_HEAD_BYTES} bytes")
+        elif self._head_bytes or self._held is None:
+            self._start_timer()
 
-    def on_headers_complete(self) -> None:
-        self._head_bytes, earlier = None, self.cycle
-        super().on_headers_complete()
-        # Other heads may have no body to wait for: a HEAD's, and "100 Continue".
-        if self.cycle is not earlier and self.scope["method"] == "POST" and not self.expect_100_continue:
-            self.cycle.transport = HeadWithBody(self.transport)  # type: ignore[assignment]
+    def on_message_begin(self) -> None:
+        self._held = None
+        super().on_message_begin()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
 
     def on_message_complete(self) -> None:
-        self.receiving_since, self._head_bytes = None, 0
+        self._held, self._head_bytes = b"", 0
+        self._stop_timer()
         super().on_message_complete()
 
-    def refuse(self, error: Refusal) -> None:
-        if self.transport.is_closing():
-            return
-        if self.cycle is None or self.cycle.response_complete or not self.cycle.response_started:
-            reply = error_reply(error)
-            lines = [
-                f"HTTP/1.1 {reply.status_code} {HTTPStatus(reply.status_code).phrase}",
-                "connection: close",
-            ]
+    def _with_whole_head(self, data: bytes) -> bytes:
+        if end := END_OF_HEAD.search(data):
+            return OTHER_UPGRADE.sub(b"", data[: end.start()]) + data[end.start() :]
+        if not data[:1].isupper():  # no method, as from a client that speaks TLS: the parser answers at once
+            return data
+        self._held = data
+        return b""
+
+    def _start_timer(self) -> None:
+        loop, late = asyncio.get_running_loop(), f"the request did not arrive within {self._seconds} s"
+        self._timer = self._timer or loop.call_later(self._seconds, self._refuse, "request_timeout", late)
+
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+
+    def _refuse(self, code: str, message: str) -> None:
+        if not self._client.is_closing():
+            reply = error_reply(Refusal(code, message))
+            lines = [f"HTTP/1.1 {reply.status_code} {HTTPStatus(reply.status_code).phrase}"]
             lines += [f"{name}: {value}" for name, value in reply.headers.items()]
-            self.transport.write("\r\n".join([*lines, "", ""]).encode() + reply.body)
-        self.transport.close()
-
-
-class EagerWebSocket(WebSocketsSansIOProtocol):
-    """Stops reading when frames queue up, where uvicorn stops and starts again for each one."""
-
-    def send_receive_event_to_app(self) -> None:
-        if self.read_paused or not self.queue.empty():
-            super().send_receive_event_to_app()
-        else:
-            self.read_paused = True  # so that uvicorn finds nothing to stop
-            super().send_receive_event_to_app()
-            self.read_paused = False
+            self._client.write("\r\n".join([*lines, "connection: close", "", ""]).encode() + reply.body)
+            self._client.close()

@@ -2,14 +2,13 @@
 
 import asyncio
 import gc
-import multiprocessing
 import os
 import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from time import monotonic
-from types import FrameType
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -17,13 +16,13 @@ from starlette.types import ASGIApp
 from deixis.service import logs
 from deixis.service.context import Context
 from deixis.service.errors import Refusal
-from deixis.service.process.protocols import BoundedHttp, EagerWebSocket
+from deixis.service.process.protocol import BoundedHttp
 from deixis.service.settings import Settings
 from deixis.service.web.gateway import Gateway
 
 KEEP_ALIVE_SECONDS = 75  # longer than a proxy keeps an idle connection, so that it is the one to close
 GC_THRESHOLD = 20_000  # above what a batch of requests holds, all of which is freed without a collection
-SWITCH_SECONDS = 0.0002  # how long the image thread can keep the event loop waiting for the GIL
+SWITCH_SECONDS = 0.0002  # how long a thread can keep the event loop waiting for the GIL
 
 
 class Worker(uvicorn.Server):
@@ -37,7 +36,7 @@ class Worker(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await self.context.store.open()
         await super().startup(sockets)
-        self._chores = [asyncio.create_task(self._watch_clients()), asyncio.create_task(self._tidy_store())]
+        self._chores = asyncio.create_task(self._do_chores())
         gc.freeze()  # full collections would walk every imported object, in the middle of someone's word
         gc.set_threshold(GC_THRESHOLD)
         catalog = self.context.catalog
@@ -58,33 +57,13 @@ class Worker(uvicorn.Server):
         self.config.timeout_graceful_shutdown = max(1, round(deadline - monotonic()))
         await super().shutdown(sockets)
         async with self._tidying:
-            for chore in self._chores:
-                chore.cancel()
+            self._chores.cancel()
             await self.context.store.close()
 
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """uvicorn would raise the signal again after the drain, and a clean stop would look like a crash."""
-        super().handle_exit(sig, frame)
-        self._captured_signals.clear()
-
-    async def on_tick(self, counter: int) -> bool:
-        supervisor = multiprocessing.parent_process()
-        return await super().on_tick(counter) or (supervisor is not None and not supervisor.is_alive())
-
-    async def _watch_clients(self) -> None:
-        seconds = self.context.settings.request_seconds
-        late = Refusal("request_timeout", f"the request did not arrive within {seconds} s")
+    async def _do_chores(self) -> None:
         while True:
             await asyncio.sleep(1)
             self.gateway.streams.close_idle()
-            cutoff = monotonic() - seconds
-            for connection in list(self.server_state.connections):
-                if isinstance(connection, BoundedHttp) and (connection.receiving_since or cutoff) < cutoff:
-                    connection.refuse(late)
-
-    async def _tidy_store(self) -> None:
-        while True:
-            await asyncio.sleep(1)
             with suppress(Refusal):  # it has been logged, and the next round tries again
                 async with self._tidying:
                     await self.context.store.tidy()
@@ -93,8 +72,9 @@ class Worker(uvicorn.Server):
 def server_config(app: ASGIApp, settings: Settings) -> uvicorn.Config:
     return uvicorn.Config(
         app,
-        http=BoundedHttp,
-        ws=EagerWebSocket,
+        http=partial(BoundedHttp, settings.request_seconds),  # type: ignore[arg-type]
+        ws="websockets-sansio",
+        workers=settings.workers,  # on Windows, only another kind of event loop can share a socket
         # A frame a little over the limit gets an error frame; a huge one is never buffered.
         ws_max_size=4 * settings.max_frame_bytes,
         ws_per_message_deflate=False,  # its state would be most of a stream's memory

@@ -1,5 +1,6 @@
 """The FastAPI application, and the OpenAPI document that it makes."""
 
+import mimetypes
 from http import HTTPStatus
 from importlib.metadata import version
 from typing import Any
@@ -23,6 +24,8 @@ DESCRIPTION = (
     " see docs/stream-protocol.md."
 )
 CLIENT_LEFT = 499  # nginx's convention; it reaches only the log and the metrics
+# Windows takes these from its registry, where .js is often text, and a browser then runs no module.
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".webp": "image/webp"}
 
 
 class App(FastAPI):
@@ -31,14 +34,15 @@ class App(FastAPI):
             title="Deixis",
             version=version("deixis"),
             description=DESCRIPTION,
-            docs_url=None,
-            redoc_url=None,
+            openapi_url=None,  # status_routes has it, and the page that shows it
             redirect_slashes=False,
             # FastAPI's own traces would hold dialog ids, and a variable could export them.
             telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         )
         self.include_router(dialog_routes.router)
         self.include_router(status_routes.router)
+        for suffix, media_type in MEDIA_TYPES.items():
+            mimetypes.add_type(media_type, suffix)
         self.mount("/playground", StaticFiles(directory=status_routes.PLAYGROUND, check_dir=False))
         self.mount("/samples", StaticFiles(directory=status_routes.SAMPLES, check_dir=False))
         for kind in (InputError, HTTPException, RequestValidationError, ClientDisconnect, Exception):

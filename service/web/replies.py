@@ -4,7 +4,7 @@ from typing import Any
 
 import orjson
 from pydantic import BaseModel
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from deixis.models.errors import InputError
 from deixis.schemas import ErrorReply
@@ -18,19 +18,9 @@ ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-class JsonReply(Response):
-    """Sets its fields directly: `Response.__init__` takes longer than the JSON does."""
-
-    background = None
-
-    def __init__(self, content: object, status: int = 200, headers: dict[str, str] | None = None) -> None:
-        self.status_code, self.body = status, orjson.dumps(content, option=orjson.OPT_UTC_Z)
-        self.raw_headers = [
-            (b"content-length", b"%d" % len(self.body)),
-            (b"content-type", b"application/json"),
-        ]
-        if headers:
-            self.headers.update(headers)
+class JsonReply(JSONResponse):
+    def render(self, content: object) -> bytes:
+        return orjson.dumps(content, option=orjson.OPT_UTC_Z)
 
 
 def error_reply(error: InputError, status: int | None = None) -> Response:

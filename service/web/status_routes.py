@@ -13,7 +13,7 @@ from deixis.schemas import ModelInfo, ModelList, Sample, SampleList
 from deixis.service import metrics
 from deixis.service.context import Context
 from deixis.service.errors import Refusal
-from deixis.service.web.replies import ERROR_RESPONSES
+from deixis.service.web.replies import ERROR_RESPONSES, JsonReply
 
 PLAYGROUND = Path(__file__).parent.parent / "playground"
 SAMPLES = Path(__file__).parent.parent / "samples"
@@ -67,6 +67,13 @@ async def playground() -> Response:
 @router.get("/docs", include_in_schema=False)
 async def docs() -> Response:
     return FileResponse(Path(__file__).with_name("docs.html"))
+
+
+@router.get("/openapi.json", include_in_schema=False)
+def read_openapi(request: Request) -> Response:
+    """In a thread, unlike FastAPI's own route: making the document would hold up the event loop."""
+    prefix = request.scope["root_path"]
+    return JsonReply(request.app.openapi() | ({"servers": [{"url": prefix}]} if prefix else {}))
 
 
 def _describe(model: DialogModel | Resolver, context: Context) -> ModelInfo:

@@ -14,7 +14,7 @@ import httpx
 import pytest
 from websockets.asyncio.client import connect
 
-from deixis.service.process.launch import allow_more_sockets
+from deixis.service.process.system import allow_more_sockets
 from tests.service.processes import PATIENCE, wait_until
 from tests.service.talk import QUESTIONS, TABLE, Stream, ask, create, events, sample_image, thing, turns
 

@@ -63,6 +63,11 @@ def test_a_request_is_refused_before_it_is_read(tight):
         assert connection.recv(4096).startswith(b"HTTP/1.1 413")
     with open_socket(tight, b"GET / HTTP/1.1\r\nCookie: " + b"a" * 65_536) as connection:
         assert connection.recv(4096).startswith(b"HTTP/1.1 431")
+    chunked = b"POST /v1/dialogs HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
+    with open_socket(tight, chunked + b"0\r\nTrailer: " + b"a" * 65_500) as connection:
+        assert connection.recv(4096).startswith(b"HTTP/1.1 431")
+    with open_socket(tight, b"\x16\x03\x01") as connection:  # how TLS begins
+        assert connection.recv(4096).startswith(b"HTTP/1.1 400")
 
 
 def test_a_dialog_is_bounded_and_stays_usable(tight):
@@ -123,6 +128,9 @@ def test_a_full_queue_refuses_at_once(start_server):
 def test_slow_and_silent_clients_hold_up_nobody_and_are_sent_away(start_server):
     server = start_server("--request-seconds", 2)
     slow = [open_socket(server, sent) for sent in (b"", b"POST /v1/dia", POST % 100 + b"{")]
+    idle = open_socket(server, b"GET /healthz HTTP/1.1\r\n\r\n")
+    quiet = Stream(server.ws_url)
+    slow.append(open_socket(server, b"GET /healthz HTTP/1.1\r\n\r\nGET /hea"))
     small_ears = socket.socket()
     small_ears.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
     small_ears.connect(("127.0.0.1", server.port))
@@ -131,7 +139,11 @@ def test_slow_and_silent_clients_hold_up_nobody_and_are_sent_away(start_server):
         for _ in range(200):
             deaf.socket.send(json.dumps({"type": "scene", **CROWD}))
         assert ask(server.http, create(server.http), QUESTIONS[0])["turn"] == 1
-        wait_until(lambda: server.metric("deixis_open_streams") == 0)
+        wait_until(lambda: server.metric("deixis_open_streams") == 1)
     for connection in slow:
         with connection:
             assert b"request_timeout" in connection.makefile("rb").read()
+    with idle, quiet:  # between requests, no time runs
+        quiet.start()
+        idle.sendall(b"GET /healthz HTTP/1.1\r\nConnection: close\r\n\r\n")
+        assert idle.makefile("rb").read().count(b"200 OK") == 2
