@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/pip install --quiet --quiet --constraint constraints.txt
 
 .PHONY: run test lint train-env system-packages
 .NOTPARALLEL:
