@@ -10,9 +10,10 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from timeit import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from .errors import SetupError
@@ -21,16 +22,26 @@ from .runtime import VERSION, Device, Graph
 
 GPUS: tuple[Device, ...] = ("cuda", "webgpu")
 TOLERANCE = 1e-3
-STEPS_WITHOUT_STATE = 2
+STEPS_WITHOUT_STATE, LASTING_STEPS = 2, 3
 SCALES = (1, 1 / 4, 1 / 16)
 HEAVY_OPERATORS = ("Attention", "Conv", "Einsum", "Gemm", "GRU", "LSTM", "MatMul")
 
 
-def drift(tested: Graph, reference: Graph, batch_size: int, steps: int) -> float:
-    """The largest difference in any output, while each graph carries its own state from step to step."""
+class Drift(NamedTuple):
+    peak: float
+    lasting: float
+    """What one row of the batch keeps up for some steps. A fault does, unlike rounding at a near tie."""
+
+    @property
+    def is_tolerable(self) -> bool:
+        return self.lasting <= TOLERANCE  # which a NaN is not
+
+
+def drift(tested: Graph, reference: Graph, batch_size: int, steps: int) -> Drift:
+    """The largest differences in any output, while each graph carries its own state from step to step."""
     inputs = MadeUpInputs(reference, batch_size)
     state = reference_state = inputs.first_state()
-    differences: list[float] = []
+    differences = []  # [steps, batch]
     for _ in range(steps if inputs.state_names else STEPS_WITHOUT_STATE):
         for scale in SCALES:  # a graph that expects probabilities can overflow where they add up to more
             drawn = inputs.draw(reference_state, scale)
@@ -38,18 +49,24 @@ def drift(tested: Graph, reference: Graph, batch_size: int, steps: int) -> float
             if not any(np.isnan(output).any() for output in expected):
                 break
         outputs = tested(drawn | state)
-        differences += map(_difference, outputs, expected)
+        differences.append(
+            np.max([_by_row(*pair, batch_size) for pair in zip(outputs, expected, strict=True)], 0)
+        )
         state, reference_state = inputs.state_after(outputs), inputs.state_after(expected)
-    return float(np.max(differences))  # unlike `max`, it keeps a NaN
+    stretches = sliding_window_view(differences, min(LASTING_STEPS, len(differences)), axis=0)
+    return Drift(float(stretches.max()), float(stretches.min(-1).max()))
 
 
-def _difference(found: NDArray[Any], expected: NDArray[Any]) -> float:
-    """Absolute for small values, and relative for large ones. Like infinities agree, and NaNs never do."""
+def _by_row(found: NDArray[Any], expected: NDArray[Any], batch_size: int) -> NDArray[Any]:
+    """Differences [batch]: absolute for small values, and relative for large. Like infinities agree."""
     if found.shape != expected.shape:
-        return np.inf
-    unequal = found != expected
-    found, expected = found[unequal].astype(float), expected[unequal].astype(float)
-    return float(np.max(np.abs(found - expected) / np.maximum(1, np.abs(expected)), initial=0))
+        return np.full(batch_size, np.inf)
+    with np.errstate(invalid="ignore"):
+        gaps = np.abs(found.astype(float) - expected) / np.maximum(1, np.abs(expected))
+    rows = batch_size if expected.shape[:1] == (batch_size,) else 1
+    return np.broadcast_to(
+        np.where(found == expected, 0, gaps).reshape(rows, -1).max(1, initial=0), batch_size
+    )
 
 
 def milliseconds(graph: Graph, batch_size: int, runs: int) -> float:
@@ -66,14 +83,14 @@ def check(file: Path, device: Device, steps: int, batch_sizes: Sequence[int], ru
     print(f"{_label(file)}: {len(on_device)} nodes on {device}, {len(on_cpu)} on the CPU")
     if heavy := sorted({name for name in on_cpu if any(part in name for part in HEAVY_OPERATORS)}):
         print(f"  left to the CPU: {', '.join(heavy)}")
-    print(f"  batch  difference  {device:>6} ms  one core ms")
+    print(f"  batch     peak  lasting  {device:>6} ms  one core ms")
     verdicts = []
     for size in batch_sizes if MadeUpInputs(reference, 1).is_batched else [1]:
-        difference = drift(tested, reference, size, steps)  # which also compiles the kernels for this size
+        differs = drift(tested, reference, size, steps)  # which also compiles the kernels for this size
         there, here = (milliseconds(graph, size, runs) for graph in (tested, reference))
-        verdicts.append(difference <= TOLERANCE and bool(on_device))
-        verdict = "ok" if verdicts[-1] else "FAILED"
-        print(f"  {size:5}  {difference:10.1e}  {there:9.3f}  {here:11.3f}  {verdict}", flush=True)
+        verdicts.append(differs.is_tolerable and bool(on_device))
+        figures = f"{differs.peak:7.1e}  {differs.lasting:7.1e}  {there:9.3f}  {here:11.3f}"
+        print(f"  {size:5}  {figures}  {'ok' if verdicts[-1] else 'FAILED'}", flush=True)
     return all(verdicts)
 
 

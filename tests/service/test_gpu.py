@@ -1,5 +1,6 @@
 """WebGPU on Chromium's software Vulkan driver, and CUDA where there is an NVIDIA GPU."""
 
+import itertools
 import json
 import os
 import re
@@ -128,9 +129,11 @@ def accumulator(gain):
     text = f"""
         <ir_version: 10, opset_import: ["" : 20]>
         step (float[batch, 1] sum, float[batch, past] history, float[batch, past] mask, float[batch, 1] x)
-            => (float[batch, 1] next_sum, float[batch, longer] next_history) <float gain = {{{gain}}}> {{
+            => (float[batch, 1] next_sum, float[batch, longer] next_history, float[batch, 1] answer)
+            <float gain = {{{gain}}}> {{
             added = Add(sum, x)
             next_sum = Mul(added, gain)
+            answer = Neg(x)
             kept = Mul(history, mask)
             next_history = Concat<axis = 1>(kept, x)
         }}"""
@@ -139,8 +142,21 @@ def accumulator(gain):
 
 def test_the_check_finds_an_error_that_shows_only_over_many_steps():
     exact, leaky = accumulator(1.0), accumulator(0.9998)
-    assert drift(leaky, exact, batch_size=3, steps=1) < TOLERANCE < drift(leaky, exact, 3, steps=25)
+    assert drift(leaky, exact, batch_size=3, steps=2).is_tolerable
+    assert not drift(leaky, exact, batch_size=3, steps=25).is_tolerable
 
 
-def test_the_check_does_not_take_nan_for_agreement():
-    assert not drift(accumulator("nan"), accumulator(1.0), batch_size=3, steps=2) <= TOLERANCE
+@pytest.mark.parametrize(
+    ("error", "steps", "is_tolerable"), [(0.5, [4], True), (0.5, [4, 5, 6], False), (np.nan, [4], False)]
+)
+def test_the_check_passes_a_near_tie_but_not_a_fault_in_one_row(error, steps, is_tolerable):
+    exact, clock = accumulator(1.0), itertools.count()
+
+    def faulty(inputs):
+        *state, answer = exact(inputs)
+        answer[-1] += error if next(clock) in steps else 0
+        return [*state, answer]
+
+    found = drift(faulty, exact, batch_size=64, steps=10)
+    assert found.is_tolerable == is_tolerable
+    assert not found.peak <= TOLERANCE
