@@ -49,7 +49,7 @@ class SqliteStore(Store):
             self._reader, self._janitor = connect(self._path), Janitor(self._path, self._fsync)
             self._writer = connect(self._path, self._fsync, timeout=0)
             # The janitor checkpoints in a thread. This one, on the loop, is for when it cannot keep up.
-            self._writer.execute("PRAGMA wal_autocheckpoint = 16000")
+            self._writer.execute("PRAGMA wal_autocheckpoint = 64000")
         except sqlite3.Error as error:
             raise SetupError(f"cannot use the store {self._path}: {error}") from None
 

@@ -1,5 +1,6 @@
 """Creating the SQLite file, bringing it to the current format, and connecting to it."""
 
+import random
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -8,10 +9,12 @@ from pathlib import Path
 from sqlite3 import Connection
 
 from deixis.models.errors import SetupError
+from deixis.service.logs import log
 from deixis.service.store import base
 
 SCHEMA = Path(__file__).with_name("schema")
 """`N.sql` takes a file from the format before N to format N."""
+PAGE_BYTES = 1024  # the schema's padding counts on it
 MIGRATION_SECONDS = 600  # how long a worker waits for another that migrates
 
 
@@ -23,15 +26,18 @@ def prepare(path: Path) -> None:
             path.touch(mode=0o600)
     except OSError as error:
         raise SetupError(f"cannot use the store {path}: {error.strerror}; try another --data-dir") from None
-    deadline = time.monotonic() + MIGRATION_SECONDS
+    started, warned = time.monotonic(), False
     while True:
         try:
             with closing(connect(path, fsync=True)) as db:
                 return _migrate(db, path)
         except sqlite3.OperationalError as error:
-            if not is_busy(error) or time.monotonic() > deadline:
+            if not is_busy(error) or (waited := time.monotonic() - started) > MIGRATION_SECONDS:
                 raise
-        time.sleep(0.01)
+        if waited > base.PATIENCE_SECONDS and not warned:
+            log("store_in_use", "warning", message=f"waiting to upgrade {path}; stop any older server on it")
+            warned = True
+        time.sleep(random.uniform(0.01, 0.05))
 
 
 def connect(path: Path, fsync: bool = False, timeout: float = base.PATIENCE_SECONDS) -> Connection:
@@ -55,11 +61,18 @@ def is_busy(error: sqlite3.Error) -> bool:
 def _migrate(db: Connection, path: Path) -> None:
     """Each of the two steps is atomic, and the format changes with the last."""
     base.check_format(found := _format(db), str(path))
+    if found < base.FORMAT and db.execute("PRAGMA page_size").fetchone()[0] != PAGE_BYTES:
+        db.executescript(
+            f"""
+            PRAGMA journal_mode = DELETE;  -- only so can the page size change
+            PRAGMA page_size = {PAGE_BYTES};
+            PRAGMA auto_vacuum = INCREMENTAL;  -- so that deleting gives space back
+            VACUUM;
+            """
+        )
+    db.executescript("PRAGMA journal_mode = WAL")
     if found == base.FORMAT:
         return
-    if not db.execute("PRAGMA auto_vacuum").fetchone()[0]:
-        db.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")  # so that deleting gives space back
-    db.executescript("PRAGMA journal_mode = WAL")
     with db:
         db.execute("BEGIN IMMEDIATE")
         for step in range(_format(db) + 1, base.FORMAT + 1):

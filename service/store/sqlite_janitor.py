@@ -9,12 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from deixis.service.store import base
-from deixis.service.store.sqlite_file import connect, is_busy
+from deixis.service.store.sqlite_file import PAGE_BYTES, connect, is_busy
 
 RESERVE_BYTES = 8 << 20
-WAL_PAGES = 1000  # a longer write-ahead log is cut back
+WAL_PAGES = 4000  # a longer write-ahead log is cut back
+SPARE_PAGES = 2000  # scenes that replace each other use them again
 ERASING_SECONDS = 1
-STEP_PAGES = 64  # in one transaction, which keeps all writers waiting
+STEP_PAGES = 256  # in one transaction, which keeps all writers waiting
 
 
 class Janitor:
@@ -22,7 +23,6 @@ class Janitor:
 
     def __init__(self, path: Path, fsync: bool) -> None:
         self._db = connect(path, fsync, timeout=0.02)  # it waits for readers with the write lock in hand
-        self._page_bytes: int = self._db.execute("PRAGMA page_size").fetchone()[0]
         self._reserve = path.with_name(f"{path.name}-reserve")
         self._wal_has_erased_text = True  # as it may after a crash
         self._fill_reserve()
@@ -35,7 +35,7 @@ class Janitor:
 
     def tidy(self) -> None:
         due = "SELECT 1 FROM dialogs WHERE expires_at <= ? UNION ALL SELECT 1 FROM removed LIMIT 1"
-        if self._db.execute(due, (time.time(),)).fetchall():
+        if self._db.execute(due, (time.time(),)).fetchall() or self._free_pages() > SPARE_PAGES:
             self._insist(self._erase)
         self._checkpoint()
 
@@ -74,7 +74,7 @@ class Janitor:
     def _expire(self) -> bool:
         db, now = self._db, time.time()
         due = db.execute(
-            "SELECT id, expires_at FROM dialogs WHERE expires_at <= ? LIMIT ?", (now, STEP_PAGES)
+            "SELECT id, expires_at FROM dialogs WHERE expires_at <= ? LIMIT ?", (now, STEP_PAGES // 8)
         )
         dialogs = due.fetchall()
         db.executemany("INSERT INTO expired VALUES (?, ?)", dialogs)
@@ -89,7 +89,7 @@ class Janitor:
             return db.execute("DELETE FROM removed").rowcount > 0
         for row, size in rows:
             db.execute("DELETE FROM entries WHERE rowid = ?", (row,))
-            if (room := room - 1 - size // self._page_bytes) <= 0:
+            if (room := room - 2 - size // PAGE_BYTES) <= 0:
                 break
         emptied = "NOT EXISTS (SELECT 1 FROM entries WHERE dialog = removed.dialog)"
         first = "SELECT dialog FROM removed LIMIT ?"
@@ -97,10 +97,13 @@ class Janitor:
         return True
 
     def _shrink(self) -> bool:
-        free = self._db.execute("PRAGMA freelist_count").fetchone()[0]
-        for _ in range(min(free, STEP_PAGES)):
+        free = self._free_pages()
+        for _ in range(min(free, STEP_PAGES)):  # Python would stop a larger call after its first page
             self._db.execute("PRAGMA incremental_vacuum(1)").fetchall()
-        return bool(free > self._db.execute("PRAGMA freelist_count").fetchone()[0])
+        return self._free_pages() < free
+
+    def _free_pages(self) -> int:
+        return int(self._db.execute("PRAGMA freelist_count").fetchone()[0])
 
     def _checkpoint(self, cut: bool = False) -> None:
         """The passive one does most of the copying, and keeps no writer waiting."""

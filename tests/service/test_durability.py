@@ -3,11 +3,14 @@
 import json
 import os
 import resource
+import shutil
 import signal
 import socket
 import sqlite3
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import onnx
@@ -17,7 +20,7 @@ from websockets.exceptions import ConnectionClosed
 
 from deixis.models.bundle import Bundle
 from deixis.schemas import CLOSE_RESTART
-from tests.service.processes import PATIENCE, wait_until
+from tests.service.processes import PATIENCE, Server, wait_until
 from tests.service.talk import (
     ANSWERS,
     QUESTIONS,
@@ -29,6 +32,7 @@ from tests.service.talk import (
     events,
     post_question,
     refusal,
+    thing,
     turns,
 )
 
@@ -177,3 +181,38 @@ def test_workers_share_their_metrics_are_replaced_and_die_with_their_supervisor(
     assert ask(server.http, dialog, QUESTIONS[4])["turn"] == 5
     server.process.kill()
     wait_until(lambda: len(server.events("draining")) == 2)
+
+
+class OnASmallDisk(Server):
+    """Its data folder is a file system of 6 MB that it alone sees."""
+
+    def command(self):
+        self.data_dir.mkdir()
+        mount = [
+            "unshare",
+            "-Urm",
+            "sh",
+            "-c",
+            'mount -t tmpfs -o size=6m none "$0" && exec "$@"',
+            self.data_dir,
+        ]
+        if not shutil.which("unshare") or subprocess.run([*mount, "true"], capture_output=True).returncode:
+            pytest.skip("needs Linux, and leave to mount in a namespace")
+        return [*mount, *super().command()]
+
+
+def test_deleting_makes_room_on_a_full_disk(tmp_path):
+    crowd = {"objects": [thing(f"{n:0128}", 0.5, 0.5, "large red metal cube") for n in range(25)]}
+    with OnASmallDisk(tmp_path) as server:
+        http = server.http
+        dialogs = [create(http, crowd, caption="There is a cube." + " " * 16_000) for _ in range(60)]
+        for _ in range(3):
+            filler = Path(f"/proc/{server.process.pid}/root{server.data_dir}/filler")
+            with filler.open("ab", buffering=0) as file, pytest.raises(OSError, match="No space"):
+                while True:
+                    file.write(bytes(4096))
+            wait_until(lambda: http.post("v1/dialogs", json={"scene": crowd}).status_code == 503)
+            assert http.get(dialogs[-1]).is_success
+            assert [http.delete(dialogs.pop()).status_code for _ in range(15)] == [204] * 15
+            wait_until(lambda: http.post("v1/dialogs", json={"scene": TABLE}).is_success)
+        assert all(http.get(dialog).is_success for dialog in dialogs)

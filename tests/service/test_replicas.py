@@ -2,16 +2,23 @@
 
 import os
 import re
+import signal
+import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from threading import Thread
 from urllib.parse import urljoin
 
 import httpx
 from redis import Redis
 
+from tests.service import processes
 from tests.service.processes import PATIENCE, Nginx, wait_until
 from tests.service.talk import (
     ANSWERS,
     QUESTIONS,
+    TABLE,
     Stream,
     ask,
     assert_same_turn,
@@ -78,3 +85,74 @@ def test_the_service_rides_out_a_redis_that_is_down_or_full(start_server, redis)
     assert server.http.get("/readyz").status_code == 200
     reply = ask(server.http, dialog, QUESTIONS[1])
     assert (reply["turn"], reply["answer"]) == (2, ANSWERS[1])
+
+
+def test_a_restored_redis_is_not_mistaken_for_the_cached_state(start_server, redis):
+    one, other = (start_server("--store", redis.url).http for _ in range(2))
+    dialog, admin = create(one), Redis.from_url(redis.url)
+    key = f"deixis:dialog:{dialog.split('/')[-1]}"
+    backup = admin.dump(key)
+    # The new log is shorter than the cached one, as long, and longer.
+    for asked_since in (1, 2, 3):
+        admin.restore(key, 0, backup, replace=True)
+        for number in range(2):
+            ask(one, dialog, QUESTIONS[0], key=f"k{number}")
+        one.put(f"{dialog}/scene", json={"objects": TABLE["objects"][:1]})
+        admin.restore(key, 0, backup, replace=True)
+        for _ in range(asked_since):
+            ask(other, dialog, QUESTIONS[2])
+        reply = ask(one, dialog, QUESTIONS[1], key="k1")
+        assert (reply["turn"], reply["answer"], reply["objects"]) == (asked_since + 1, "small", ["b"])
+
+
+def test_a_failover_behind_one_address_heals(start_server, redis, tmp_path):
+    with processes.Redis(tmp_path) as standby, closing(Switch(redis.port)) as address:
+        server = start_server("--store", f"redis://127.0.0.1:{address.port}")
+        dialog = create(server.http)
+        ask(server.http, dialog, QUESTIONS[0])
+        old, new = Redis.from_url(redis.url), Redis.from_url(standby.url)
+        for key in old.scan_iter():
+            new.restore(key, 0, old.dump(key))
+        old.config_set("masterauth", "wrong")  # it stays as it is, and refuses writes
+        old.replicaof("127.0.0.1", standby.port)
+        address.target = standby.port
+        post_question(server.http, dialog, QUESTIONS[1], key="k")
+        assert ask(server.http, dialog, QUESTIONS[1], key="k")["answer"] == ANSWERS[1]
+        assert len(turns(server.http, dialog)) == 2
+
+
+def test_all_who_wait_for_a_frozen_redis_share_one_timeout(start_server, redis):
+    server = start_server("--store", redis.url)
+    dialogs = [create(server.http)] * 4 + [create(server.http)]
+    redis.process.send_signal(signal.SIGSTOP)
+    with ThreadPoolExecutor(5) as pool:
+        replies = list(
+            pool.map(lambda dialog: post_question(server.http, dialog, QUESTIONS[0], "k"), dialogs)
+        )
+    redis.process.send_signal(signal.SIGCONT)
+    assert set(map(refusal, replies)) == {(503, "store_unavailable")}
+    wait_until(lambda: server.http.get("/readyz").is_success)
+    assert [ask(server.http, dialog, QUESTIONS[0], "k")["turn"] for dialog in dialogs] == [1] * 5
+    assert sum("Timeout" in event["cause"] for event in server.events("store_unavailable")) == 1
+
+
+class Switch:
+    """An address whose new connections go to `target`, while the old ones stay where they are."""
+
+    def __init__(self, target):
+        self.target, self._listener = target, socket.create_server(("127.0.0.1", 0))
+        self.port, self.close = self._listener.getsockname()[1], self._listener.close
+        Thread(target=self._accept, daemon=True).start()
+
+    def _accept(self):
+        with suppress(OSError):
+            while near := self._listener.accept()[0]:
+                far = socket.create_connection(("127.0.0.1", self.target))
+                for ends in ((near, far), (far, near)):
+                    Thread(target=self._copy, args=ends, daemon=True).start()
+
+    @staticmethod
+    def _copy(source, sink):
+        with suppress(OSError), sink:
+            while content := source.recv(65_536):
+                sink.sendall(content)

@@ -1,8 +1,12 @@
 """One contract, on both stores."""
 
 import asyncio
+import os
+import random
+import re
 import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 from redis import Redis
@@ -12,6 +16,7 @@ from deixis.service.errors import Refusal
 from deixis.service.store.base import REMEMBER_EXPIRED_SECONDS, Version
 from deixis.service.store.redis import RedisStore
 from deixis.service.store.sqlite import SqliteStore
+from deixis.service.store.sqlite_file import connect
 
 pytestmark = pytest.mark.anyio
 
@@ -140,3 +145,63 @@ async def test_redis_refuses_a_newer_format(redis):
     with pytest.raises(SetupError, match="store format 3"):
         await store.open()
     await store.close()
+
+
+async def test_a_redis_that_cannot_work_is_refused(redis, monkeypatch):
+    async def refusal():
+        store = RedisStore(redis.url, 3)
+        with pytest.raises(SetupError, match="needs one primary of Redis") as error:
+            await store.open()
+        await store.close()
+        return str(error.value)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("deixis.service.store.redis.OLDEST_MAJOR_VERSION", 99)
+        assert "this is version" in await refusal()
+    Redis.from_url(redis.url).execute_command("ACL", "SETUSER", "default", "-eval")
+    assert "eval" in await refusal()
+
+
+async def test_a_full_redis_still_deletes(redis):
+    store = RedisStore(redis.url, 3)
+    await store.create("d", b"0", LATER)
+    Redis.from_url(redis.url).config_set("maxmemory", 1)
+    assert await refused(append(store, "d", b"1", scene=b"new")) == "store_unavailable"
+    assert (await store.read("d"))[:3] == ([b"0"], OPENED, b"")
+    await store.delete("d")
+    assert await refused(store.read("d")) == "unknown_dialog"
+    await store.close()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 1))))
+async def test_what_is_deleted_or_expires_leaves_the_files(tmp_path, seed):
+    """Dialogs share pages, and SQLite moves their rows about as their neighbours go."""
+    chance, store = random.Random(seed), SqliteStore(tmp_path / "store", 100)
+    await store.open()
+
+    def text(id):
+        return f"<{id}>".encode() * chance.choice([3, 20, 40, 60, 150, 600])
+
+    def still_there():
+        files = b"".join(file.read_bytes() for file in tmp_path.glob("store*") if "reserve" not in file.name)
+        return {id.decode() for id in re.findall(rb"<(secret\d+)>", files)}
+
+    ids = [f"secret{number}" for number in range(30)]
+    for id in ids:
+        await store.create(id, text(id), LATER)
+    for id in chance.choices(ids, k=600):
+        await append(store, id, text(id), scene=text(id))
+    chance.shuffle(ids)
+    while ids:
+        id = ids.pop()
+        await (store.delete(id) if len(ids) % 2 else append(store, id, expires_at=time.time() - 1))
+        await store.tidy()
+        assert still_there() == set(ids)
+    assert (tmp_path / "store").stat().st_size < 100_000
+    await store.close()
+
+
+@pytest.mark.parametrize("fsync", [False, True])
+async def test_fsync_reaches_past_a_macs_drive_cache(tmp_path, fsync):
+    with closing(connect(tmp_path / "store", fsync)) as db:
+        assert db.execute("PRAGMA fullfsync").fetchone() == (fsync,)
