@@ -61,7 +61,7 @@ class Settings:
     max_queue: Annotated[int, _limit("Requests waiting for a dialog, per worker.")] = 2048
     max_queued_images: Annotated[int, _limit("Images waiting for the detector, per worker.")] = 64
     max_large_uploads: Annotated[int, _limit("Uploads above --max-body-bytes at once, per worker.")] = 8
-    cache_bytes: Annotated[int, _limit("Memory for dialog states, per worker.")] = 192 * MB
+    cache_bytes: Annotated[int, _limit("Memory for dialog states, per worker.")] = 256 * MB
 
     @property
     def prefix(self) -> str:

@@ -16,7 +16,7 @@ from deixis.service.errors import Refusal
 from deixis.service.store import base
 from deixis.service.store.base import Page, Store, Version
 from deixis.service.store.sqlite_file import connect, is_busy, prepare
-from deixis.service.store.sqlite_janitor import Janitor
+from deixis.service.store.sqlite_janitor import Janitor, free_reserve
 
 Result = TypeVar("Result")
 Queued = tuple[Callable[[Connection], Any], float]
@@ -45,6 +45,7 @@ class SqliteStore(Store):
 
     async def open(self) -> None:
         try:
+            free_reserve(self._path)  # starting takes room too, and the janitor fills it again
             prepare(self._path)
             self._reader, self._janitor = connect(self._path), Janitor(self._path, self._fsync)
             self._writer = connect(self._path, self._fsync, timeout=0)
@@ -105,8 +106,10 @@ class SqliteStore(Store):
         def write(db: Connection) -> None:
             old = "SELECT number, expires_at FROM dialogs WHERE id = ? AND length = ? AND log_digest = ''"
             for number, expires_at in db.execute(old, (id, revision)).fetchall():
-                db.execute("DELETE FROM entries WHERE dialog = ?", (number,))
-                _save(db, number, Version(), entries, scene, expires_at)
+                new_number = db.execute(f"SELECT {NEXT_NUMBER}").fetchone()[0]
+                db.execute("UPDATE dialogs SET number = ? WHERE number = ?", (new_number, number))
+                db.execute("INSERT INTO removed VALUES (?)", (number,))
+                _save(db, new_number, Version(), entries, scene, expires_at)
 
         await self._write(write)
 

@@ -23,9 +23,9 @@ class Janitor:
 
     def __init__(self, path: Path, fsync: bool) -> None:
         self._db = connect(path, fsync, timeout=0.02)  # it waits for readers with the write lock in hand
-        self._reserve = path.with_name(f"{path.name}-reserve")
+        self._path = path
         self._wal_has_erased_text = True  # as it may after a crash
-        self._fill_reserve()
+        _fill_reserve(self._path)
 
     def close(self) -> None:
         self._db.close()
@@ -45,7 +45,7 @@ class Janitor:
         except sqlite3.OperationalError as error:
             if is_busy(error):
                 raise
-            self._reserve.unlink(missing_ok=True)
+            free_reserve(self._path)
             try:
                 with suppress(sqlite3.OperationalError):  # the work may fit even so
                     self._checkpoint(cut=True)
@@ -53,7 +53,7 @@ class Janitor:
                 with suppress(sqlite3.OperationalError):  # the next `tidy` goes on with it
                     _when_free(self._erase)
             finally:
-                self._fill_reserve()
+                _fill_reserve(self._path)
 
     def _erase(self) -> None:
         """What is left after a while waits for the next `tidy`."""
@@ -112,10 +112,19 @@ class Janitor:
             busy, _, _ = self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             self._wal_has_erased_text &= bool(busy)
 
-    def _fill_reserve(self) -> None:
-        with suppress(OSError), self._reserve.open("ab", buffering=0) as reserve:  # as far as there is room
-            size = min(RESERVE_BYTES, shutil.disk_usage(self._reserve).total // 4)
-            reserve.write(os.urandom(max(0, size - reserve.tell())))  # a file system may compress zeros
+
+def free_reserve(path: Path) -> None:
+    with suppress(OSError):
+        os.truncate(f"{path}-reserve", 0)
+
+
+def _fill_reserve(path: Path) -> None:
+    """As far as there is room. Workers that do so at once write over each other."""
+    with suppress(OSError):
+        (reserve := Path(f"{path}-reserve")).touch(mode=0o600)
+        size = min(RESERVE_BYTES, shutil.disk_usage(reserve).total // 4)
+        with reserve.open("r+b", buffering=0) as file:
+            file.write(os.urandom(size // 8) * 8)  # a file system may compress zeros
 
 
 def _when_free(work: Callable[[], object]) -> None:

@@ -1,4 +1,4 @@
-"""The README's and the docs' examples run as written, and their links lead somewhere."""
+"""The examples of the docs, current and released, run as written, and links lead somewhere."""
 
 import re
 import subprocess
@@ -11,23 +11,34 @@ from tests import needs
 from tests.service.processes import PATIENCE, ROOT, environment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+RELEASED = sorted(Path(__file__).with_name("released").glob("*.txt"))
+"""The examples of 0.1.1's pages, word for word. Never edit them: name a break in UPGRADE_STEPS."""
+UPGRADE_STEPS = {  # each is in the changelog
+    r"\bfrom (models|service|training)\b": r"from deixis.\1",
+    r'SHIPPED_BUNDLES / "clevr" / "detector"': '"clevr-detector"',
+}
 BLOCK = re.compile(r"(?<!<!-- not run -->\n)^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 STRICT_SHELL = 'set -euo pipefail\ncurl() { command curl --fail-with-body --noproxy "*" "$@"; }\n'
 
 
 def examples(page):
     """One program per language: a page's blocks build on each other. Of the shell's, those that ask."""
-    programs = {}
-    for language, code in BLOCK.findall(page.read_text()):
+    programs, text, name = {}, page.read_text(), page.stem
+    if page in RELEASED:
+        name = f"released-{name}"
+        for old, new in UPGRADE_STEPS.items():
+            text = re.sub(old, new, text)
+    for language, code in BLOCK.findall(text):
         if language == "python" or re.search(r"\bcurl |\bdeixis ask ", code):
             programs[language] = programs.get(language, "") + code
     return [
-        pytest.param(language, program, id=f"{page.stem}-{language}")
-        for language, program in programs.items()
+        pytest.param(language, program, id=f"{name}-{language}") for language, program in programs.items()
     ]
 
 
-@pytest.mark.parametrize(("language", "program"), [example for page in PAGES for example in examples(page)])
+@pytest.mark.parametrize(
+    ("language", "program"), [example for page in PAGES + RELEASED for example in examples(page)]
+)
 def test_examples_run_and_print_what_they_show(server, language, program):
     for name in re.findall(r"\b(curl|jq) ", program):
         needs.program(name)

@@ -5,18 +5,34 @@ import itertools
 import json
 import os
 import random
+import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, closing, suppress
 
 import httpx
 import pytest
 from websockets.asyncio.client import connect
 
 from deixis.service.process.system import allow_more_sockets
+from deixis.service.settings import Settings
 from tests.service.processes import PATIENCE, wait_until
-from tests.service.talk import QUESTIONS, TABLE, Stream, ask, create, events, sample_image, thing, turns
+from tests.service.talk import (
+    ANSWERS,
+    QUESTIONS,
+    TABLE,
+    Stream,
+    ask,
+    assert_same_turn,
+    camera_frame,
+    create,
+    events,
+    sample_image,
+    thing,
+    turns,
+    without_ids,
+)
 
 FULL_SIZE = bool(os.environ.get("FULL_SIZE"))
 UTTERANCE = [{"type": "start", "model": "clevr-en", "scene": TABLE}, *events("+1:the +2:big +3:red +4:cube")]
@@ -118,3 +134,87 @@ def test_memory_levels_off(start_server):
         f"MB after each tenth of the run: {[round(size) for size in sizes[rounds // 10 - 1 :: rounds // 10]]}"
     )
     assert sizes[-1] < sizes[rounds * 2 // 3] * 1.05
+
+
+def test_a_days_frames_cost_a_dialog_nothing(start_server):
+    """The same conversation twice: with one frame before each turn, and with many. No frame has ids."""
+    rounds, frames = 40, int(os.environ.get("FRAMES", 30 * 86_400 if FULL_SIZE else 1200))
+
+    def converse(frames_a_round):
+        server = start_server("--no-access-log")
+        dialog = create(server.http, without_ids(camera_frame(0)))
+        with Stream(server.ws_url) as stream:
+            stream.start(dialog=dialog.split("/")[-1])
+            for lap in range(1, rounds + 1):
+                for number in range(frames_a_round):
+                    scene = without_ids(camera_frame(lap + (frames_a_round - 1 - number) / 1000))
+                    if number % 8:
+                        assert stream.send({"type": "scene", **scene})["type"] == "scores"
+                    else:
+                        server.http.put(f"{dialog}/scene", json=scene).raise_for_status()
+                stream.hear("pick up the red cube")
+                stream.send({"type": "end"})
+                standing = ask(server.http, dialog, QUESTIONS[lap % 2 * 2], key=str(lap))["turn"]
+                if lap % 8 == 0:
+                    server.http.delete(f"{dialog}/turns/{standing}").raise_for_status()
+        last = server.http.put(f"{dialog}/scene", json=without_ids(camera_frame(-1))).json()["objects"]
+        assert [entry["id"] for entry in last] == list(map(str, range(10)))
+
+        def cpu_seconds(work, times):
+            before = server.cpu_seconds()
+            for _ in range(times):
+                work()
+            return (server.cpu_seconds() - before) / times
+
+        def ask_and_undo():
+            reply = ask(server.http, dialog, QUESTIONS[0])
+            server.http.delete(f"{dialog}/turns/{reply['turn']}").raise_for_status()
+            return reply
+
+        cached = ask_and_undo()
+        costs = {
+            "cached bytes": server.metric("deixis_cache_bytes"),
+            "resident MB": server.resident_megabytes(),
+        }
+        with closing(sqlite3.connect(server.data_dir / "dialogs.sqlite3")) as db:
+            costs["stored pages"] = db.execute("PRAGMA page_count").fetchone()[0]
+        assert server.restart().http.get(dialog).json()["objects"] == last
+        assert_same_turn(ask_and_undo(), cached)
+        costs["steps of a replay"] = server.metric("deixis_batch_size_sum", queue="clevr")
+        if frames > 10_000:  # else the machine's noise would decide
+            costs["CPU s of a GET"] = cpu_seconds(lambda: server.http.get(dialog), 300)
+            costs["CPU s of a turn and its undo"] = cpu_seconds(ask_and_undo, 300)
+        return costs
+
+    few, many = converse(1), converse(frames // rounds)
+    print(f"{rounds} frames: {few}\n{frames} frames: {many}")
+    assert [name for name in few if many[name] > 1.5 * few[name]] == []
+
+
+def test_dialogs_in_rotation_stay_cached(start_server):
+    count, server = 5000 if FULL_SIZE else 20, start_server("--no-access-log")
+    dialogs = [create(server.http, camera_frame(0)) for _ in range(count)]
+    for question in QUESTIONS[:2]:
+        for dialog in dialogs:
+            ask(server.http, dialog, question, key=question)
+    cached = server.metric("deixis_cache_bytes")
+    print(f"{count} dialogs: {cached / 2**20:.0f} MB cached, {server.resident_megabytes():.0f} MB resident")
+    assert server.metric("deixis_cache_misses_total") == 0
+    assert cached * 5000 / count < Settings().cache_bytes
+
+
+@pytest.mark.skipif(not FULL_SIZE, reason="only its length is of interest")
+def test_a_conversation_goes_on_all_day(start_server):
+    """A turn every five seconds for sixteen hours, each on a new scene."""
+    count, server = 11_520, start_server("--no-access-log")
+    dialog = create(server.http, camera_frame(0))
+    for number in range(1, count + 1):
+        server.http.put(f"{dialog}/scene", json=camera_frame(number)).raise_for_status()
+        reply = ask(server.http, dialog, QUESTIONS[number % 2 * 2], key=str(number))
+        assert (reply["turn"], reply["answer"]) == (number, ANSWERS[number % 2 * 2])
+    assert len(turns(server.http, dialog)) == count
+    cached, before = server.metric("deixis_cache_bytes"), server.restart().cpu_seconds()
+    assert ask(server.http, dialog, QUESTIONS[0])["turn"] == count + 1
+    stored = (server.data_dir / "dialogs.sqlite3").stat().st_size
+    print(f"{stored / 2**20:.0f} MB stored, {cached / 2**20:.1f} MB cached")
+    print(f"replayed in {server.cpu_seconds() - before:.1f} CPU s")
