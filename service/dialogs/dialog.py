@@ -1,11 +1,10 @@
 """A dialog at one version. Each change gives a new one, so trying a change costs nothing to take back."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from typing import NamedTuple
 
 from deixis import schemas
-from deixis.models.dialog.runner import DialogState
+from deixis.models.dialog.runner import DialogModel, DialogState
 from deixis.models.scene import Scene
 from deixis.models.text import normalise
 from deixis.models.tracking import NO_TRACKS, Tracks
@@ -24,8 +23,22 @@ SIGHTING_BYTES = 64  # of a request, which take as long as following an object o
 SHORT_TURNS, UNDO_STATES = 32, 4  # a short dialog replays after an undo; a longer one keeps some states
 
 
-@dataclass(frozen=True)
-class Dialog:
+class LastSceneChange:
+    """Every word of an utterance needs the same change of scene, so its result is kept."""
+
+    __slots__ = ("after", "before")
+
+    def __init__(self) -> None:
+        self.before: DialogState | None = None
+        self.after: DialogState | None = None
+
+    def apply(self, model: DialogModel, state: DialogState, scene: Scene) -> DialogState:
+        if self.after is None or self.before is not state or self.after.scene is not scene:
+            self.before, self.after = state, model.change_scene(state, scene)
+        return self.after
+
+
+class Dialog(NamedTuple):
     engine: DialogEngine
     read_log: Callable[[int, int], Awaitable[Page]]
     states: tuple[DialogState, ...]
@@ -34,33 +47,37 @@ class Dialog:
     """The live scene, which no state need have seen."""
     version: Version
     log_bytes: int
+    receipts: dict[str, int]
+    """Each idempotency key's position in the log. Versions share it, and `saved` alone adds to it."""
+    last_change: LastSceneChange
     tracks: Tracks = NO_TRACKS
     turns: int = 0
-    receipts: dict[str, int] = field(default_factory=dict)
-    """Each idempotency key's position in the log. Versions share it, and `saved` alone adds to it."""
     unsaved: tuple[bytes, ...] = ()
     unsaved_key: str | None = None
     unsaved_scene: bytes = b""
 
-    @cached_property
+    @property
     def state(self) -> DialogState:
         """Where the next turn starts: after the last turn, and in the live scene. No frame between counts."""
         last = self.states[-1]
-        return self.engine.model.change_scene(last, self.scene) if self._scene_is_new else last
+        return self.last_change.apply(self.engine.model, last, self.scene) if self._scene_is_new else last
 
-    @cached_property
+    @property
     def _scene_is_new(self) -> bool:
         store, seen = self.engine.model.perception.store, self.states[-1].scene
         return self.scene is not seen and store(self.scene) != store(seen)
 
     @property
     def nbytes(self) -> int:
-        last = self.states[-1]
-        held = self.states if self.scene is last.scene else (*self.states, last)  # for `state`
+        held = self.states
+        if self.last_change.after or self.scene is not held[-1].scene:
+            held += held[-1:] * 2  # about what `last_change` holds, or is about to
         objects = 1 + len(self.scene.objects) + len(self.tracks.lost)
-        objects += sum(len(state.scene.objects) for state in self.states if state.scene is not self.scene)
-        receipts = len(self.receipts) * (RECEIPT_BYTES + len(next(reversed(self.receipts), "")))
-        return sum(state.nbytes for state in held) + OBJECT_BYTES * objects + receipts
+        size = len(self.receipts) * (RECEIPT_BYTES + len(next(reversed(self.receipts), "")))
+        for state in held:
+            size += state.nbytes
+            objects += 0 if state.scene is self.scene else len(state.scene.objects)
+        return size + OBJECT_BYTES * objects
 
     async def answer(self, question: str) -> tuple[DialogState, Reply]:
         state, answer = await self.engine.step(self.state, self.engine.model.read(question))
@@ -98,14 +115,14 @@ class Dialog:
         if stored == model.perception.store(self.scene) and not self.tracks.lost:
             return self
         live = entries.encode(SceneChange(kind="scene", scene=stored, tracks=list(tracks)))
-        return replace(self, scene=scene, tracks=tracks, unsaved_scene=live)
+        return self._replace(scene=scene, tracks=tracks, unsaved_scene=live)
 
     def advanced(self, state: DialogState) -> "Dialog":
         earlier = self.states[-UNDO_STATES:] if self.turns >= SHORT_TURNS else ()
-        return replace(self, states=(*earlier, state), turns=self.turns + 1)
+        return self._replace(states=(*earlier, state), turns=self.turns + 1)
 
     def rewound(self, turns: int) -> "Dialog":
-        return replace(self, states=self.states[:-turns], turns=self.turns - turns) if turns else self
+        return self._replace(states=self.states[:-turns], turns=self.turns - turns) if turns else self
 
     def saved(self, version: Version) -> "Dialog":
         """This dialog, once the store has what was unsaved."""
@@ -114,12 +131,12 @@ class Dialog:
         if self.unsaved_key is not None:
             self.receipts[self.unsaved_key] = version.revision - 1
         log_bytes = self.log_bytes + sum(map(len, self.unsaved))
-        return replace(
-            self, version=version, log_bytes=log_bytes, unsaved=(), unsaved_key=None, unsaved_scene=b""
+        return self._replace(
+            version=version, log_bytes=log_bytes, unsaved=(), unsaved_key=None, unsaved_scene=b""
         )
 
     def _logging(self, *added: bytes, key: str | None = None) -> "Dialog":
-        return replace(self, unsaved=(*self.unsaved, *added), unsaved_key=key)
+        return self._replace(unsaved=(*self.unsaved, *added), unsaved_key=key)
 
     async def _first_reply(self, question: str, key: str) -> Reply:
         """A restored store may hold something else there. The keeper then catches up and asks again."""

@@ -1,12 +1,11 @@
 """Rebuilding a dialog's state from its log. The answers have been given, so new ones are dropped."""
 
-from dataclasses import replace
 from functools import partial
 
 from deixis.models.text import normalise
 from deixis.models.tracking import Tracks
 from deixis.service.dialogs import entries
-from deixis.service.dialogs.dialog import Dialog
+from deixis.service.dialogs.dialog import Dialog, LastSceneChange
 from deixis.service.dialogs.log import DivergedError, Log
 from deixis.service.engines import DialogEngine
 from deixis.service.store.base import Store, Version
@@ -18,9 +17,8 @@ async def open_dialog(engine: DialogEngine, store: Store, id: str, entry: bytes)
     state = model.start(model.perception.restore(opening["scene"]))
     if normalise(caption := opening["caption"] or ""):
         state, _ = await engine.step(state, model.read(caption, caption=True))
-    return Dialog(
-        engine, partial(store.read, id), (state,), state.scene, Version().after([entry]), len(entry)
-    )
+    read_log, version = partial(store.read, id), Version().after([entry])
+    return Dialog(engine, read_log, (state,), state.scene, version, len(entry), {}, LastSceneChange())
 
 
 async def replay(dialog: Dialog, log: Log) -> Dialog:
@@ -49,8 +47,8 @@ async def replay(dialog: Dialog, log: Log) -> Dialog:
     if log.first.version.scene != dialog.version.scene:
         change = entries.decode_scene(live)
         scene, tracks = model.perception.restore(change["scene"]), Tracks(*change.get("tracks", ()))
-        dialog = replace(dialog, scene=scene, tracks=tracks)
-    return replace(dialog, version=log.first.version, log_bytes=log_bytes)
+        dialog = dialog._replace(scene=scene, tracks=tracks)
+    return dialog._replace(version=log.first.version, log_bytes=log_bytes)
 
 
 async def _find_undone(log: Log) -> tuple[set[int], int]:
