@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from deixis.service.errors import Refusal
 from deixis.service.settings import Settings
-from deixis.service.threads import PIECE
+from deixis.service.threads import pieces
 
 BRACKET = re.compile(r"[][{}]")
 
@@ -36,8 +36,8 @@ def _containers(text: str) -> int:
 def _outside_strings(text: str) -> Iterator[str]:
     """The text in pieces, with about one quote in place of each string."""
     in_string, open_escape = False, ""
-    for start in range(0, len(text), PIECE):
-        piece = (open_escape + text[start : start + PIECE]).replace("\\\\", "").replace('\\"', "")
+    for raw in pieces(text):
+        piece = (open_escape + raw).replace("\\\\", "").replace('\\"', "")
         open_escape = "\\" if piece.endswith("\\") else ""
         parts = piece.split('"')
         yield '"'.join(parts[in_string::2])

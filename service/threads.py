@@ -1,9 +1,9 @@
 """Keeping one client's large input from holding up the event loop, which all clients share."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar, TypeVarTuple
+from typing import AnyStr, TypeVar, TypeVarTuple
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
@@ -11,7 +11,6 @@ Result = TypeVar("Result")
 LARGE = 4096
 """In characters. Any less is read within a few milliseconds, and mostly quicker than a thread wakes."""
 PIECE = 1 << 16
-"""A thread gives way only between calls into C, so each call gets this much of a huge text."""
 
 _threads = ThreadPoolExecutor(8, "large inputs")
 
@@ -21,3 +20,8 @@ async def run_by_size(size: int, work: Callable[[*Arguments], Result], *argument
     if size < LARGE:
         return work(*arguments)
     return await asyncio.get_running_loop().run_in_executor(_threads, work, *arguments)
+
+
+def pieces(text: AnyStr) -> Iterator[AnyStr]:
+    """A thread gives way only between calls into C, so a huge text goes through them in pieces."""
+    return (text[start : start + PIECE] for start in range(0, len(text), PIECE))

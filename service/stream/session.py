@@ -20,7 +20,7 @@ from deixis.service.errors import Refusal
 from deixis.service.stream.spoken import answer_aloud
 from deixis.service.threads import LARGE, run_by_size
 
-LONG_WORD = 32  # characters
+LONG_WORD = 16  # characters
 
 Reply = dict[str, Any]
 """A `deixis.schemas.Scores` without its `seq`."""

@@ -12,7 +12,7 @@ from deixis.schemas import NewDialog
 from deixis.service.errors import Refusal
 from deixis.service.inputs import is_binary, parse_json, validate
 from deixis.service.settings import Settings
-from deixis.service.threads import PIECE
+from deixis.service.threads import pieces
 
 FORM = {
     "type": "object",
@@ -100,11 +100,10 @@ def _read_form(
 
 
 def _decode_image(text: str) -> bytes:
-    encoded = (text.partition(",")[2] if text.startswith("data:") else text).encode()
-    digits = encoded.translate(URL_SAFE, delete=b" \t\r\n=")
+    encoded = text.partition(",")[2] if text.startswith("data:") else text
+    digits = b"".join(piece.encode().translate(URL_SAFE, delete=b" \t\r\n=") for piece in pieces(encoded))
     try:
-        pieces = (digits[at : at + PIECE] for at in range(0, len(digits), PIECE))
-        return b"".join(base64.b64decode(piece + b"=" * (-len(piece) % 4), validate=True) for piece in pieces)
+        return b"".join(base64.b64decode(p + b"=" * (-len(p) % 4), validate=True) for p in pieces(digits))
     except ValueError:
         advice = "the server opens no URLs or paths (with curl, write -F image=@FILE)"
         raise Refusal("bad_image", f"image must be a file part, base64 or a data URL; {advice}") from None

@@ -18,7 +18,7 @@ from deixis.models.detector.image import open_image
 from deixis.models.errors import InputError
 from deixis.models.resolver.history import History
 from deixis.models.resolver.vocabulary import Vocabulary
-from deixis.service import json_structure
+from deixis.service import json_structure, threads
 from deixis.service.images import Images
 from deixis.service.settings import Settings
 from deixis.service.slots import SharedSlots
@@ -96,7 +96,7 @@ def test_what_would_be_slow_to_parse_or_check_is_refused(stream):
 @pytest.mark.parametrize("seed", range(20))
 def test_structure_is_counted_exactly_wherever_the_pieces_end(seed, monkeypatch):
     chance = random.Random(seed)
-    monkeypatch.setattr(json_structure, "PIECE", chance.randint(1, 9))
+    monkeypatch.setattr(threads, "PIECE", chance.randint(1, 9))
     depth, value = chance.randint(2, 9), 0
     for _ in range(depth):
         noise = "".join(chance.choices('[]{}"\\', k=chance.randrange(12)))
