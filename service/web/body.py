@@ -30,6 +30,7 @@ async def read_body(request: Request, limit: int, on_growth: Callable[[int], Non
         _check_size(size := size + len(chunk), limit)
         if on_growth:
             on_growth(size)
+    request.scope["body_size"] = size
     return b"".join(chunks)
 
 

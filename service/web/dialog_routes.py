@@ -41,7 +41,7 @@ async def create_dialog(request: Request) -> Response:
         if fields.scene is None:
             scene = await context.images.perceive(engine.model, upload.image or b"", client_of(request))
         else:
-            size = int(header(request, b"content-length") or context.settings.max_body_bytes)
+            size = request.scope["body_size"]
             scene = await run_by_size(size, scene_for, engine.model, fields.scene, context.settings)
             if not scene.objects:
                 raise Refusal("bad_scene", "a dialog starts with at least one object")
@@ -74,10 +74,9 @@ async def change_scene(request: Request, id: str) -> Response:
     """Replace the scene. What was said of an id stays with it; missing ids are tracked."""
     context: Context = request.scope["context"]
     given = await read_json(request, schemas.Scene, context.settings)
-    size = int(header(request, b"content-length") or context.settings.max_body_bytes)
 
     async def propose(dialog: Dialog) -> tuple[Dialog, dict[str, Any]]:
-        dialog = await dialog.change_scene(given, size, context.settings)
+        dialog = await dialog.change_scene(given, request.scope["body_size"], context.settings)
         name, expires_at = dialog.engine.model.name, context.dialogs.next_expiry()
         return dialog, _summary(id, name, dialog.scene.objects, expires_at)
 

@@ -4,9 +4,8 @@ Through FastAPI, a turn under load takes a third more CPU.
 """
 
 import re
-import secrets
 from contextlib import suppress
-from itertools import count
+from random import randbytes
 from time import perf_counter
 
 from fastapi import Request
@@ -35,18 +34,14 @@ class Gateway:
         self.streams = Streams(context)
         self._context, self._app, self._guard = context, App(), Guard(context.settings)
         self._prefix = context.settings.prefix
-        worker = secrets.token_hex(4)
-        self._request_ids = (f"{worker}-{number}" for number in count())
         self._cors = CORSMiddleware(
             self._route, context.settings.origins, METHODS, ["*"], expose_headers=EXPOSED_HEADERS
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = scope["header_values"] = dict(scope["headers"])
-        offered = headers.get(b"x-request-id")
-        scope["request_id"] = (
-            offered.decode() if offered and REQUEST_ID.fullmatch(offered) else next(self._request_ids)
-        )
+        offered = headers.get(b"x-request-id", b"")
+        scope["request_id"] = offered.decode() if REQUEST_ID.fullmatch(offered) else randbytes(8).hex()
         scope["context"], scope["root_path"] = self._context, self._prefix
         if self._prefix and not f"{scope['path']}/".startswith(f"{self._prefix}/"):
             scope["path"] = self._prefix + scope["path"]  # a proxy may strip the prefix or leave it
