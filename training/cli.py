@@ -27,6 +27,7 @@ def build_app() -> typer.Typer:
         app.command(name)(commands.train)
         evaluate.command(name)(commands.evaluate)
     app.command()(detector.render)
+    app.command()(detector.calibrate)
     app.command()(dialog.ablation)
     app.add_typer(evaluate, name="evaluate")
     return app

@@ -7,13 +7,15 @@ from PIL import Image, ImageOps
 
 from deixis.models.bundle import Bundle
 from deixis.models.detector.camera import HEIGHT, WIDTH, Floats, Stage
+from deixis.models.detector.certainty import Calibration, report
 from deixis.models.detector.image import MAX_PIXELS, open_reduced
+from deixis.models.detector.lighting import find_fault
 from deixis.models.detector.placement import Surveyor
 from deixis.models.detector.windows import (
     BOX,
     CORRECTION,
     PRESENCE,
-    Sightings,
+    Detections,
     corrected,
     cut,
     logit_columns,
@@ -44,6 +46,7 @@ class Detector:
         self.finder = Graph(bundle.read(FINDER), device)
         self.reader = Graph(bundle.read(READER), device)
         self.stage = Stage.model_validate(bundle.manifest.settings)
+        self.calibration = Calibration.model_validate(bundle.manifest.settings.get("calibration", {}))
         self.surveyor = Surveyor(self.stage)
         self.domain = bundle.manifest.domain
         self.columns = logit_columns(self.domain)
@@ -68,54 +71,61 @@ class Detector:
             picture.paste(
                 upright.resize(size, Image.Resampling.BICUBIC, reducing_gap=2), tuple(corner.tolist())
             )
-            objects, doubt = self.read(picture)
-            misfit = self.surveyor.misfit(objects.windows, self._heights(objects)) if objects else np.inf
+            if not (objects := self.read(picture)):
+                continue
+            misfit = self.surveyor.misfit(objects.windows, self._heights(objects))
             if misfit < MAX_MISFIT:
                 scale = np.divide(full_size, size)
                 boxes = ((objects.boxes - np.tile(corner, 2)) * np.tile(scale, 2)).clip(0, full_size * 2)
-                candidates.append((doubt + MISFIT * misfit - LOST_OBJECT * len(objects), objects, boxes))
+                cost = objects.doubt + MISFIT * misfit - LOST_OBJECT * len(objects)
+                candidates.append((cost, picture, objects, boxes))
         if not candidates:
-            message = f"found nothing recognisable in the image; this model reads {self.stage.description}"
-            raise InputError("nothing_recognised", message)
-        _, objects, boxes = min(candidates, key=lambda candidate: candidate[0])
-        return self._describe(objects, boxes)
+            raise self._refusal("found nothing recognisable in the image")
+        _, picture, objects, boxes = min(candidates, key=lambda candidate: candidate[0])
+        if fault := find_fault(picture):
+            raise self._refusal(f"the image seems to be {fault}")
+        return self._describe(picture, objects, boxes)
 
-    def read(self, picture: Image.Image) -> tuple[Sightings, float]:
-        """The objects in a picture of WIDTH by HEIGHT, surest first, and the doubt about their attributes."""
+    def read(self, picture: Image.Image) -> Detections | None:
+        """The objects in a picture of WIDTH by HEIGHT, surest first."""
         cells, familiar = self.finder({"picture": overview(picture)[None]})
         windows, logits = peaks(cells[0], LEAST_PROPOSAL, MAX_PROPOSALS if familiar[0] > 0 else 0)
         if not len(windows):
-            return Sightings(windows, np.empty((0, 4)), np.empty((0, len(self.columns)), np.int64)), np.inf
+            return None
         # The second look is better centred, and mirrored so that its mistakes are not the first one's.
         windows, first = self._inspect(picture, windows)
         again, second = self._inspect(ImageOps.mirror(picture), mirrored(windows))
         second[:, BOX] = mirrored_boxes(second[:, BOX], width=0)
         windows, readings = (windows + mirrored(again)) / 2, (first + second) / 2
 
-        kept = _distinct(windows, readings[:, PRESENCE] + 2 * logits)
+        presence = readings[:, PRESENCE] + 2 * logits
+        kept = _distinct(windows, presence)
         windows, readings = windows[kept], readings[kept]
         boxes = np.tile(windows[:, :2], 2) + readings[:, BOX] * windows[:, 2:]
         scores = [readings[:, columns] for columns in self.columns]
         values = np.stack([part.argmax(1) for part in scores], axis=1)
-        doubt = sum((np.logaddexp.reduce(part, axis=1) - part.max(1)).sum() for part in scores)
-        return Sightings(windows, boxes, values), float(doubt)
+        return Detections(windows, boxes, values, presence[kept], scores)
+
+    def _refusal(self, cause: str) -> InputError:
+        return InputError("nothing_recognised", f"{cause}; this model reads {self.stage.description}")
 
     def _inspect(self, picture: Image.Image, windows: Floats) -> tuple[Floats, Floats]:
         """Better windows, and the readings."""
         (readings,) = self.reader({"crops": cut(picture, windows), "windows": windows.astype(np.float32)})
         return corrected(windows, readings[:, CORRECTION]), readings
 
-    def _heights(self, objects: Sightings) -> Floats:
+    def _heights(self, objects: Detections) -> Floats:
         return self.half_heights[objects.values[:, self.size_column]]
 
-    def _describe(self, objects: Sightings, boxes: Floats) -> list[dict[str, Any]]:
+    def _describe(self, picture: Image.Image, objects: Detections, boxes: Floats) -> list[dict[str, Any]]:
         ground = self.surveyor.places(objects.windows, self._heights(objects))
         places = (0.5 + ground / CLEVR_GROUND_WIDTH).clip(0, 1)
+        probabilities = self.calibration.probabilities(picture, objects)
         described = []
         for index, row in enumerate(places[:, 0].argsort()):
             x, y = places[row].round(4).tolist()
-            named = zip(self.values.items(), objects.values[row], strict=True)
-            attributes = {name: values[value] for (name, values), value in named}
+            named = zip(self.values.items(), probabilities, strict=True)
+            attributes = {name: report(values, part[row]) for (name, values), part in named}
             described.append(
                 {"id": str(index), "x": x, "y": y, **attributes, "box": boxes[row].round(1).tolist()}
             )

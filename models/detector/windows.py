@@ -38,6 +38,19 @@ class Sightings:
         return len(self.windows)
 
 
+@dataclass(frozen=True)
+class Detections(Sightings):
+    """With the evidence for them."""
+
+    presence: Floats  # [N], a logit
+    logits: list[Floats]  # for each attribute, [N, values]
+
+    @property
+    def doubt(self) -> float:
+        """The surprise, in nats, if every attribute is right."""
+        return float(sum((np.logaddexp.reduce(part, axis=1) - part.max(1)).sum() for part in self.logits))
+
+
 def logit_columns(domain: Domain) -> list[slice]:
     """Where each attribute is in a reading."""
     ends = np.cumsum([GEOMETRY_OUTPUTS, *(len(entry.values) for entry in domain.attributes.values())])
@@ -88,6 +101,14 @@ def mirrored(windows: Floats) -> Floats:
 def mirrored_boxes(boxes: Floats, width: float) -> Floats:
     left, top, right, bottom = boxes.T
     return np.stack([width - right, top, width - left, bottom], axis=1)
+
+
+def covered_shares(boxes: Floats) -> Floats:
+    """About how much of each box [N, 4] lies behind those that stand nearer: [N]."""
+    overlap = np.minimum(boxes[:, None, 2:], boxes[:, 2:]) - np.maximum(boxes[:, None, :2], boxes[:, :2])
+    in_front = boxes[:, 3] > boxes[:, 3:]
+    shares = (overlap.clip(0).prod(-1) * in_front).sum(1) / (boxes[:, 2:] - boxes[:, :2]).prod(-1)
+    return np.asarray(shares.clip(0, 1))
 
 
 def correction(windows: Floats, truth: Floats) -> Floats:

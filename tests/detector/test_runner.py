@@ -14,10 +14,11 @@ from PIL import Image, ImageDraw, ImageOps
 from deixis.models.bundle import Bundle
 from deixis.models.detector.image import open_image
 from deixis.models.detector.runner import Detector
+from deixis.models.detector.windows import covered_shares
 from deixis.models.errors import InputError
 from deixis.models.scene import read_scene
 from deixis.training.detector.commands import SHIPPED_DETECTOR
-from deixis.training.detector.evaluate import VARIANTS, compare, saved
+from deixis.training.detector.evaluate import SPOILED, VARIANTS, compare, saved
 
 SAMPLES = sorted((Path(__file__).parents[2] / "service/samples").glob("*.webp"))
 
@@ -96,6 +97,28 @@ def test_an_image_of_something_else_is_refused(detector, image):
     with pytest.raises(InputError, match="this model reads CLEVR-style") as caught:
         detector.detect(saved(image))
     assert caught.value.code == "nothing_recognised"
+
+
+@pytest.mark.parametrize("variant", SPOILED)
+def test_a_turned_or_recoloured_copy_is_refused(detector, variant):
+    for sample in SAMPLES:
+        with pytest.raises(InputError) as caught:
+            detector.detect(SPOILED[variant](open_image(sample.read_bytes())))
+        assert caught.value.code == "nothing_recognised"
+
+
+@pytest.mark.parametrize(("variant", "cause"), [("grayscale", "grayscale"), ("channels as BGR", "BGR")])
+def test_a_refusal_names_what_is_wrong_with_the_colours(detector, variant, cause):
+    with pytest.raises(InputError, match=cause):
+        detector.detect(SPOILED[variant](open_image(SAMPLES[0].read_bytes())))
+
+
+def test_clear_objects_have_plain_values(detector):
+    for sample in SAMPLES:
+        objects = detector.detect(sample.read_bytes())
+        covered = covered_shares(np.array([item["box"] for item in objects]))
+        clear = [item for item, share in zip(objects, covered, strict=True) if share < 0.5]
+        assert {type(item[name]) for item in clear for name in detector.domain.attributes} == {str}
 
 
 def test_a_scene_from_afar_is_refused_rather_than_given_wrong_sizes(detector):

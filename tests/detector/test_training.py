@@ -1,16 +1,19 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
 
 from deixis.models.bundle import Bundle
 from deixis.models.detector.camera import Camera
+from deixis.models.detector.certainty import Calibration
 from deixis.models.detector.network import DetectorNetwork
 from deixis.models.detector.runner import Detector
 from deixis.models.detector.windows import corrected, correction, cut, overview, peaks
 from deixis.models.domain import Domain
 from deixis.models.errors import SetupError
 from deixis.models.scene import read_scene
-from deixis.training.clevr import read_images
+from deixis.training.clevr import LabelledImage, read_images
 from deixis.training.detector import commands
 from deixis.training.detector.augment import varied
 from deixis.training.detector.data import Example, read_examples
@@ -82,6 +85,41 @@ def test_the_shipped_detector_reads_the_fewest_and_the_most_objects(count):
     checks = compare(found, read_scene(record, DOMAIN, count).objects, list(DOMAIN.attributes))
     assert len(found) == count
     assert [what for _, what, passed in checks if not passed] == []
+
+
+def test_a_scene_of_gray_objects_is_not_taken_for_grayscale():
+    rng, detector = np.random.default_rng(1), Detector(Bundle.open(commands.SHIPPED_DETECTOR))
+    picture, objects = render(
+        [item | {"color": "gray"} for item in random_objects(rng, 4)], STAGE.camera, rng
+    )
+    for kind in ("PNG", "JPEG"):
+        assert [item["color"] for item in detector.detect(saved(picture, kind))] == ["gray"] * len(objects)
+
+
+def test_a_mostly_covered_object_is_as_unsure_as_it_is(tmp_path):
+    """The networks take the shape or the material of an object in each of these for another."""
+    images = []
+    for seed in (3_000_143, 3_000_176, 3_000_239, 3_000_274):
+        picture, record = render_scene(seed, hardest_of=3)
+        picture.save(path := tmp_path / f"{seed}.png", compress_level=1)
+        images.append(LabelledImage(path, record))
+    result = score(Detector(Bundle.open(commands.SHIPPED_DETECTOR)), images)
+    assert (result.refused, result.figures["scenes right"], result.sure_and_wrong) == (0, 0, 0)
+    assert result.unsure < result.objects
+
+
+def test_calibration_is_stored_and_trusts_a_hidden_object_less(folder, tmp_path):
+    copy = shutil.copytree(commands.SHIPPED_DETECTOR, tmp_path / "detector")
+    commands.calibrate(copy, folder)
+    detector = Detector(Bundle.open(copy))
+    assert detector.calibration != Calibration()
+    picture = read_examples(folder, DOMAIN)[0].open().picture
+    objects = detector.read(picture)
+    seen, hidden = (
+        Calibration().probabilities(shown, objects)[-1].max(1)
+        for shown in (picture, picture.point(lambda _: 0))
+    )
+    assert (hidden <= seen).all() and hidden.sum() < seen.sum()
 
 
 def test_the_shipped_graphs_are_the_shipped_weights(examples):

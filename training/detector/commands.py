@@ -74,13 +74,15 @@ def evaluate(
         Path, Option(help="The detector's folder.", show_default="the shipped one")
     ] = SHIPPED_DETECTOR,
     split: Annotated[str, Option(help="The split to score.")] = "val",
-    variants: Annotated[bool, Option(help="Also score each image saved in other formats and sizes.")] = False,
+    variants: Annotated[
+        bool, Option(help="Also score each image saved in other ways, good and bad.")
+    ] = False,
     record: Annotated[bool, Option(help="Write the figures into the bundle's manifest.")] = False,
 ) -> None:
     """Score a detector against true scenes, through the code that serves it."""
     from deixis.models.detector.runner import Detector
     from deixis.training.clevr import read_images
-    from deixis.training.detector.evaluate import VARIANTS, score
+    from deixis.training.detector.evaluate import SPOILED, VARIANTS, score
 
     opened = open_detector(bundle)
     detector, images = Detector(opened), list(read_images(data, split).values())
@@ -91,12 +93,30 @@ def evaluate(
     for name, figure in result.figures.items():
         echo(f"{name:<24}{figure:.4f}")
     echo(f"{len(images)} images, {result.objects} objects; median {result.milliseconds:.1f} ms an image")
+    echo(f"{result.unsure} attributes unsure, {result.sure_and_wrong} sure and wrong")
     if record:
         opened.record_accuracy(result.figures)
-    for name, variant in VARIANTS.items() if variants else ():
+    for name, variant in (VARIANTS | SPOILED).items() if variants else ():
         other = score(detector, images, variant)
         right = other.figures["scenes right"]
-        echo(f"{name:<24}{right:.4f} of scenes right, {other.refused} refused, {other.milliseconds:.1f} ms")
+        counts = f"{other.refused} refused, {other.sure_and_wrong} attributes sure and wrong"
+        echo(f"{name:<24}{right:.4f} of scenes right, {counts}, {other.milliseconds:.1f} ms")
+
+
+def calibrate(
+    bundle: Annotated[Path, Argument(help="The detector's folder.")],
+    rendered: Annotated[Path, Option(help="A folder made by `render`, which it was not trained on.")],
+) -> None:
+    """Fit how sure a detector is of covered objects, and write that into its manifest."""
+    from deixis.models.detector.runner import Detector
+    from deixis.training.detector.calibrate import fit_calibration
+    from deixis.training.detector.data import read_examples
+
+    opened = open_detector(bundle)
+    calibration = fit_calibration(Detector(opened), read_examples(rendered, opened.manifest.domain))
+    opened.manifest.settings["calibration"] = calibration.model_dump()
+    opened.record_accuracy({})
+    echo(calibration)
 
 
 def open_detector(folder: Path) -> Bundle:

@@ -49,7 +49,7 @@ def label_examples(folder: Path, teacher: Detector) -> list[ExampleFile]:
     readings = {path: teacher.read(read_picture(path)) for path in sorted(folder.glob("*.png"))}
     if not readings:
         raise SetupError(f"there are no PNG files in {folder}")
-    return [ExampleFile(path, objects) for path, (objects, doubt) in readings.items() if doubt < MAX_DOUBT]
+    return [ExampleFile(path, found) for path, found in readings.items() if found and found.doubt < MAX_DOUBT]
 
 
 def read_picture(path: Path) -> Image.Image:

@@ -10,7 +10,7 @@ from io import BytesIO
 from itertools import combinations, product
 from typing import Any
 
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageEnhance, ImageOps
 
 from deixis.models.detector.image import open_image
 from deixis.models.detector.runner import Detector
@@ -36,6 +36,10 @@ def _turned(image: Image.Image) -> bytes:
     return saved(image.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif, quality=90)
 
 
+def _channels(order: str) -> Variant:
+    return lambda image: saved(Image.merge("RGB", [image.getchannel(channel) for channel in order]))
+
+
 VARIANTS: dict[str, Variant] = {
     "JPEG, quality 75": lambda image: saved(image, "JPEG"),
     "WebP, quality 80": lambda image: saved(image, "WEBP"),
@@ -48,6 +52,18 @@ VARIANTS: dict[str, Variant] = {
     "padded to a square": lambda image: saved(ImageOps.pad(image, (480, 480), color="white")),
     "padded to 16:9": lambda image: saved(ImageOps.pad(image, (640, 360))),
 }
+SPOILED: dict[str, Variant] = {
+    "grayscale": lambda image: saved(image.convert("L")),
+    "grayscale, as RGB JPEG": lambda image: saved(image.convert("L").convert("RGB"), "JPEG"),
+    "faded": lambda image: saved(ImageEnhance.Color(image).enhance(0.15)),
+    "sepia": lambda image: saved(ImageOps.colorize(image.convert("L"), "black", "white", mid="#a08060")),
+    "inverted": lambda image: saved(ImageOps.invert(image)),
+    **{f"channels as {order}": _channels(order) for order in ("BGR", "RBG", "GRB", "GBR", "BRG")},
+    "turned left": lambda image: saved(image.transpose(Image.Transpose.ROTATE_90)),
+    "turned right": lambda image: saved(image.transpose(Image.Transpose.ROTATE_270)),
+    "upside down": lambda image: saved(image.transpose(Image.Transpose.ROTATE_180)),
+}
+"""Copies that no longer show the truth, and should be refused."""
 
 
 @dataclass
@@ -56,12 +72,18 @@ class Score:
     mistakes: list[str] = field(default_factory=list)
     objects: int = 0
     refused: int = 0
+    unsure: int = 0
+    """How many attributes were given as distributions."""
+    sure_and_wrong: int = 0
     milliseconds: float = 0
     """The median processor time of an image, decoding included."""
 
 
 def score(detector: Detector, images: Sequence[LabelledImage], variant: Variant | None = None) -> Score:
-    """A scene is right when its objects, all their attributes, and their order along both axes are."""
+    """A scene is right when its objects, all their attributes, and their order along both axes are.
+
+    A distribution counts as its likeliest value.
+    """
     if not images:
         raise SetupError("there are no images to score")
     result, seconds = Score(), []
@@ -85,6 +107,9 @@ def score(detector: Detector, images: Sequence[LabelledImage], variant: Variant 
         for name, _, passed in checks:
             outcomes[name].append(passed)
         outcomes["scenes right"].append(all(passed for _, _, passed in checks))
+        for (seen, true), name in product(match(found, truth), detector.domain.attributes):
+            result.unsure += not isinstance(seen[name], str)
+            result.sure_and_wrong += isinstance(seen[name], str) and seen[name] != true[name]
         result.mistakes += [f"{image.path.name}: {what}" for _, what, passed in checks if not passed]
         result.objects += len(truth)
     result.figures = {name: statistics.fmean(passes) for name, passes in outcomes.items()}
@@ -96,7 +121,7 @@ def compare(found: Objects, truth: Objects, attributes: list[str]) -> list[tuple
     """A scene's checks: the figure that each counts toward, what failing means, and whether it passed."""
 
     def words(item: dict[str, Any]) -> str:
-        return " ".join(item[name] for name in attributes)
+        return " ".join(likeliest(item[name]) for name in attributes)
 
     pairs = match(found, truth)
     checks = [
@@ -106,7 +131,7 @@ def compare(found: Objects, truth: Objects, attributes: list[str]) -> list[tuple
         ("precision", f"made up a {words(item)}", any(item is seen for seen, _ in pairs)) for item in found
     ]
     checks += [
-        (name, f"took the {words(true)} for {seen[name]}", seen[name] == true[name])
+        (name, f"took the {words(true)} for {seen[name]}", likeliest(seen[name]) == true[name])
         for (seen, true), name in product(pairs, attributes)
     ]
     for ((seen, true), (other_seen, other_true)), axis in product(combinations(pairs, 2), "xy"):
@@ -119,6 +144,10 @@ def compare(found: Objects, truth: Objects, attributes: list[str]) -> list[tuple
             )
         )
     return checks
+
+
+def likeliest(attribute: str | dict[str, float]) -> str:
+    return attribute if isinstance(attribute, str) else max(attribute, key=attribute.__getitem__)
 
 
 def match(found: Objects, truth: Objects) -> list[tuple[dict[str, Any], dict[str, Any]]]:

@@ -19,6 +19,7 @@ from deixis.models.detector.windows import (
     TYPICAL_RADIUS,
     Sightings,
     correction,
+    covered_shares,
     cut,
     logit_columns,
     mismatch,
@@ -134,13 +135,8 @@ def propose(
     noise = spread * rng.normal(size=(len(objects), 3))
     centres, radii = objects.windows[:, :2], objects.windows[:, 2:]
     jittered = np.hstack([centres + radii * noise[:, :2], radii * np.exp(0.6 * noise[:, 2:])])
-    boxes = objects.boxes
-    overlap = np.minimum(boxes[:, None, 2:], boxes[:, 2:]) - np.maximum(boxes[:, None, :2], boxes[:, :2])
-    in_front = boxes[:, 3] > boxes[:, 3:]
-    covered = (overlap.clip(0).prod(-1) * in_front).sum(1) / (boxes[:, 2:] - boxes[:, :2]).prod(-1)
-    return np.vstack([jittered, found]), np.hstack(
-        [1 + 8 * covered.clip(0, 1), np.where(logits < 0, 4, 0.15)]
-    )
+    worth = 1 + 8 * covered_shares(objects.boxes), np.where(logits < 0, 4, 0.15)
+    return np.vstack([jittered, found]), np.hstack(worth)
 
 
 def reader_targets(windows: Floats, objects: Sightings) -> tuple[Floats, Floats, NDArray[np.int64]]:
