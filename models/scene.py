@@ -93,6 +93,11 @@ def encode_objects(objects: list[dict[str, Any]], domain: Domain) -> Scene:
     return Scene(objects, ids, positions, attributes, features.reshape(len(objects), domain.features))
 
 
+def spell_value(given: Any) -> str:
+    """As text, and 2.0 as 2: JSON does not tell them apart."""
+    return str(int(given) if isinstance(given, float) and given.is_integer() else given)[:MAX_NAME_LENGTH]
+
+
 def _meaning(domain: Domain, key: str) -> str:
     if key in domain.attributes:
         return key
@@ -159,7 +164,7 @@ def _read_attribute(given: Any, name: str, attribute: Attribute) -> str | dict[s
 
 
 def _read_value(given: Any, name: str, attribute: Attribute) -> str:
-    word = str(given)[:MAX_NAME_LENGTH]
+    word = str(given) if str(given) in attribute.values else spell_value(given)
     value = word if word in attribute.values else attribute.value_by_word.get(normalise(word))
     if value is None or isinstance(given, list):
         raise ValueError(f"{name} cannot be {given!r:.40}; it is one of {', '.join(attribute.values)}")
