@@ -97,7 +97,11 @@ def _prompt(scene: Scene) -> Iterator[str]:
 
 def _descriptions(scene: Scene) -> Iterable[str]:
     for entry in scene.objects:
-        values = (value for name, value in entry.items() if name != "id" and isinstance(value, str))
+        values = (
+            f"{max(value, key=value.__getitem__)}?" if isinstance(value, dict) else value
+            for name, value in entry.items()
+            if name != "id" and isinstance(value, str | dict)
+        )
         yield f"{entry['id']}: {' '.join(values)}"
 
 

@@ -35,17 +35,17 @@ def fit_calibration(detector: Detector, examples: Iterable[ExampleFile]) -> Cali
         sharpness = (evidence @ weights).sigmoid()[:, None]
         losses = [F.cross_entropy(sharpness * part, true) for part, true in zip(logits, truth.T, strict=True)]
         total = torch.stack(losses).sum()
-        total.backward()  # type: ignore[no-untyped-call]
+        total.backward()
         return total
 
-    optimiser.step(loss)  # type: ignore[no-untyped-call]
+    optimiser.step(loss)
     bias, hidden, presence = (round(weight, 3) for weight in weights.tolist())
     return Calibration(bias=bias, hidden=hidden, presence=presence)
 
 
 def painted_over(example: Example, rng: np.random.Generator) -> Image.Image:
     """Two objects are largely behind a black or gray card: a cover that the networks never trained on."""
-    picture, level = example.picture.copy(), int(rng.choice([0, rng.integers(60, 256)]))
+    picture, level = example.picture.copy(), int(rng.choice([0, int(rng.integers(60, 256))]))
     for box in rng.permutation(example.objects.boxes)[:2]:
         card, side = box + np.array([-4, -4, 4, 4]), int(rng.integers(4))
         card[side] = box[side] + rng.uniform(0.15, 0.6) * (box[side - 2] - box[side])
