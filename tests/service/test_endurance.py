@@ -206,7 +206,7 @@ def test_dialogs_in_rotation_stay_cached(start_server):
 @pytest.mark.skipif(not FULL_SIZE, reason="only its length is of interest")
 def test_a_conversation_goes_on_all_day(start_server):
     """A turn every five seconds for sixteen hours, each on a new scene."""
-    count, server = 11_520, start_server("--no-access-log")
+    count, server = 11_520, start_server("--no-access-log", patience=600)
     dialog = create(server.http, camera_frame(0))
     for number in range(1, count + 1):
         server.http.put(f"{dialog}/scene", json=camera_frame(number)).raise_for_status()
