@@ -8,7 +8,7 @@ import numpy as np
 
 from deixis.models.bundle import Bundle
 from deixis.models.errors import SetupError
-from deixis.models.perception import ObjectPerception
+from deixis.models.perception.objects import ObjectPerception
 from deixis.models.resolver.best import choose_best
 from deixis.models.resolver.layout import lay_out
 from deixis.models.resolver.vocabulary import VOCABULARY, Vocabulary

@@ -47,7 +47,7 @@ def test_words_that_describe_nothing(request, language, text):
         assert hear(resolver, random_objects(rng, resolver.domain, size), text).best is None
 
 
-@pytest.mark.parametrize("text", ["the {shape}", "the {shape}s"])
+@pytest.mark.parametrize("text", ["the {shape}", "the {color} {shape}", "the {color} one", "the {shape}s"])
 def test_two_objects_that_fit_equally(english, text):
     rng = Random(0)
     for _ in range(20):

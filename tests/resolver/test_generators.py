@@ -9,9 +9,10 @@ import pytest
 
 from deixis.models.domain import Domain
 from deixis.models.scene import encode_objects
+from deixis.training.resolver.augment import roughened
 from deixis.training.resolver.examples import Example
 from deixis.training.resolver.generator import EnglishGenerator
-from deixis.training.resolver.german import mirror
+from deixis.training.resolver.german import GermanGenerator, mirror
 from deixis.training.resolver.meanings import random_meaning
 from deixis.training.scenes import random_objects
 
@@ -87,6 +88,37 @@ def test_plain_wordings_against_an_independent_reading_of_their_words(domain):
                 assert fitting == ([] if example.target is None else [example.target]), example.words
                 checked += 1
     assert checked > 40
+
+
+def test_plain_german_against_an_independent_reading_of_its_words():
+    """All but the few pieces that are misnamed on purpose."""
+    domain = Domain.load("pentomino")
+    colours, shapes = (domain.attributes[name].value_by_word for name in ("color", "shape"))
+    plain = re.compile(rf"(?:das|der|die) ({'|'.join(colours)})e ({'|'.join(shapes)})(?: ja| richtig)?")
+    sizes, agreed = set(), []
+    for example in GermanGenerator(domain).draw(Random(0), 5000):
+        if said := plain.fullmatch(" ".join(example.words)):
+            looks, pieces = (colours[said[1]], shapes[said[2]]), example.scene.objects
+            fitting = [at for at, piece in enumerate(pieces) if (piece["color"], piece["shape"]) == looks]
+            agreed.append(fitting == ([] if example.target is None else [example.target, *example.ties]))
+            sizes.add(len(fitting))
+    assert sizes >= {0, 1, 2}
+    assert sum(agreed) >= 0.9 * len(agreed)
+
+
+def test_a_tie_takes_the_place_of_a_target_that_is_removed():
+    domain = Domain.load("pentomino")
+    tied = Example(["das"], encode_objects(random_objects(Random(0), domain, 4), domain), 0, ties=[2, 3])
+    assert [(e.target, e.ties) for e in map(tied.without, ([0], [1, 2], [0, 2, 3]))] == [
+        (1, [2]),
+        (0, [1]),
+        (None, []),
+    ]
+
+
+def test_an_utterance_without_words_can_be_roughened():
+    silent = Example([], encode_objects([], Domain.load("pentomino")), None)
+    assert all(roughened(Random(seed), silent, ["äh"], 0.1).words == [] for seed in range(20))
 
 
 def test_a_seed_gives_the_same_descriptions(domain):

@@ -1,5 +1,7 @@
 """What the shipped resolvers make of model-written sentences."""
 
+from itertools import product
+
 import pytest
 
 from tests.resolver.talk import hear
@@ -42,6 +44,11 @@ BOARD = [
         ("the red ball", None),
         ("hand me the umbrella", None),
         ("what time is it", None),
+        ("my daughter really likes yellow", None),
+        ("don't touch the cylinder", None),
+        ("don't take the cylinder, take the red cube", "red cube"),
+        ("both cubes", None),
+        ("the cylinders", None),
     ],
 )
 def test_english(english, text, meant):
@@ -55,12 +62,30 @@ def test_english(english, text, meant):
         ("äh, unten rechts das rote", "other cross"),
         ("das gelbe T", "tee"),
         ("der blaue Balken", "bar"),
+        ("nicht das gelbe T, sondern der blaue Balken", "bar"),
         ("das grüne Kreuz", None),
+        ("die rote Treppe", None),
+        ("das rote Kreuz", None),
+        ("beide Kreuze", None),
+        ("fass den blauen Balken nicht an", None),
+        ("meine Tochter mag Blau", None),
         ("wie spät ist es", None),
     ],
 )
 def test_german(german, text, meant):
     assert hear(german, BOARD, text).best == meant
+
+
+def test_a_colour_and_a_shape_must_both_fit_one_piece(german):
+    colours, shapes = (german.domain.attributes[name].values for name in ("color", "shape"))
+    present = {(piece["color"], piece["shape"]) for piece in BOARD}
+    chosen = [
+        hear(german, BOARD, f"das {colours[colour][0]}e {word}").best
+        for colour, shape in product(colours, shapes)
+        if (colour, shape) not in present
+        for word in (shape, shapes[shape][0])
+    ]
+    assert chosen.count(None) >= 0.98 * len(chosen)
 
 
 def test_an_ambiguous_description_shares_its_score(english):

@@ -41,6 +41,6 @@ def roughened(rng: Random, example: Example, intruders: Sequence[str], drop: flo
     confidences = example.confidences or [1.0] * len(example.words)
     kept = [at for at in range(len(example.words)) if rng.random() >= drop] or range(len(example.words))
     words, confidences = [example.words[at] for at in kept], [confidences[at] for at in kept]
-    if rng.random() < 0.2 and min(confidences) == 1:
+    if rng.random() < 0.2 and all(confidence == 1 for confidence in confidences):
         words, confidences = recognise(rng, words, intruders)
     return replace(example, words=words, confidences=confidences)

@@ -57,7 +57,7 @@ def train(
     steps: Steps = None,
     german_steps: Annotated[
         int, Option(min=0, help="Steps on generated German, before the recordings of --pentoref.")
-    ] = 2500,
+    ] = 3000,
     seed: Seed = 0,
     resume: Resume = False,
     start_from: StartFrom = None,

@@ -78,7 +78,7 @@ class Speaker:
             case []:
                 return it
             case [Link(pair=True) as one]:
-                links = self.say("link.amid", things=self._things(one.landmark.values))
+                links = self.say("link.amid", things=self.things(one.landmark.values))
             case [Link(relation=None, distance="near") as one, Link(relation=None, distance="near") as other]:
                 first, second = self.thing(one.landmark), self.thing(other.landmark)
                 links = self.say("link.between", first=first, second=second)
@@ -128,7 +128,7 @@ class Speaker:
         it = self.plain(rest)
         if self.rng.random() < 0.6:
             it = it.strip().removesuffix(" one").removesuffix(" thing")
-        return self.say("among_first" if meaning.links else "among", things=self._things(shared), it=it)
+        return self.say("among_first" if meaning.links else "among", things=self.things(shared), it=it)
 
     def _spelled_out(self, meaning: Meaning) -> str | None:
         values = meaning.target.values
@@ -235,7 +235,7 @@ class Speaker:
         name = self.rng.choice(list(thing.values))
         return name, replace(thing, values=thing.values | {name: self._other(name, thing.values[name])})
 
-    def _things(self, values: dict[str, str]) -> str:
+    def things(self, values: dict[str, str]) -> str:
         """A plural, without its article."""
         noun = self.domain.noun or ""
         head = plural(self._word(noun, values[noun], head=True)) if noun in values else self.say("generics")

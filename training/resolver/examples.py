@@ -15,10 +15,12 @@ class Example:
     words: list[str]
     scene: Scene
     target: int | None
-    """The index of the object meant, or None where the words fit nothing."""
+    """The index of the object meant, or None where the words ask for no single object that is there."""
     confidences: list[float] | None = None
     conditions: Floats | None = None
     """What the scorer's gates should be after the last word, where a generator knows it."""
+    ties: Sequence[int] = ()
+    """The other objects that the words fit just as well, where a generator knows them."""
     name: str = ""
     speaker: str = ""
     kind: str = ""
@@ -37,7 +39,8 @@ class Example:
             scene.attributes[kept],
             scene.features[kept],
         )
-        return replace(self, scene=rest, target=kept.index(self.target) if self.target in kept else None)
+        meant = [kept.index(index) for index in (self.target, *self.ties) if index in kept]
+        return replace(self, scene=rest, target=meant[0] if meant else None, ties=meant[1:])
 
     def look_alikes(self, shared: float) -> list[int]:
         """The target, and the objects that have at least `shared` attribute values in common with it."""

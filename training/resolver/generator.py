@@ -16,6 +16,7 @@ from deixis.training.scenes import Objects, as_seen_unsurely, random_objects
 from deixis.training.wording import Grammar, common_words, mistype, plural
 
 CHATTER, FOREIGN, REMOVED = 0.13, 0.06, 0.17  # shares of the three ways to fit nothing
+NOT_ONE, VAGUE = 0.1, 0.07  # shares that ask for several objects or none, and that say too little
 PER_SCENE = 6
 KNOWN_COMMON_WORDS = 600
 
@@ -32,7 +33,7 @@ class EnglishGenerator:
         self.value_words = sorted(set(split_words(" ".join(phrases))))
         self._own_words = {*self.value_words, *split_words(" ".join(domain.attribute_by_word))}
         meaningful = self._own_words | self.grammar.words(
-            without=("chatter", "topic", "doing", "when", "quality")
+            without=("chatter", "remark", "person", "topic", "doing", "when", "quality")
         )
         self._idle_words = [word for word in common_words() if word not in meaningful]
         pointing = self._own_words | set(self.grammar.say(Random(0), "pointing").split())
@@ -73,7 +74,11 @@ class EnglishGenerator:
                     left = [entry for entry, true in zip(seen, objects, strict=True) if true in rest]
                     yield Example(words, encode_objects(left, self.domain), None, confidences, conditions)
                 elif self.noisy or meaning.has_one_reading(objects):
-                    yield Example(words, scene, int(target["id"]), confidences, conditions)
+                    # Only sure attributes tie exactly. Of two objects in one place, one is a little ahead.
+                    is_exact = seen is objects and not (meaning.links or meaning.target.place)
+                    fitting = meaning.referents(objects) if is_exact else []
+                    ties = [int(entry["id"]) for entry in fitting if entry is not target]
+                    yield Example(words, scene, int(target["id"]), confidences, conditions, ties)
 
     def _utterance(self, speaker: Speaker, objects: Objects) -> tuple[str, Meaning | None, Object | None]:
         rng, chance = speaker.rng, speaker.rng.random()
@@ -86,6 +91,13 @@ class EnglishGenerator:
         meaning, target = random_meaning(rng, self.domain, objects)
         if chance < CHATTER + FOREIGN:
             return speaker.say("request", it=self._foreign(speaker, meaning.target)), None, None
+        if chance < CHATTER + FOREIGN + NOT_ONE:
+            return self._not_one(speaker, meaning, objects), None, None
+        if rng.random() < VAGUE:
+            named = rng.sample(
+                list(self.domain.attributes), rng.randint(1, min(2, len(self.domain.attributes)))
+            )
+            meaning = Meaning(Thing({name: target[name] for name in named}))
         if rng.random() < 0.07 and len(objects) > 1:
             wrong = speaker.plain(
                 random_meaning(rng, self.domain, [o for o in objects if o is not target])[0]
@@ -97,6 +109,17 @@ class EnglishGenerator:
         if rng.random() < 0.15:
             it = " ".join(rng.choice([(self._idle(rng, 5), it)] * 2 + [(it, self._idle(rng, 4))]))
         return speaker.say("request", it=it), meaning, target
+
+    def _not_one(self, speaker: Speaker, meaning: Meaning, objects: Objects) -> str:
+        """A request for several objects, or to leave one alone, or a remark with an attribute in it."""
+        rng, chance, it = speaker.rng, speaker.rng.random(), speaker.plain(meaning)
+        if chance < 0.35:
+            return speaker.say("forbidden", it=it, idle=self._idle(rng, 1))
+        if chance < 0.6:
+            return speaker.say("remark", value=rng.choice(self.value_words), idle=self._idle(rng, 1))
+        other = speaker.plain(random_meaning(rng, self.domain, objects)[0])
+        things = speaker.things(meaning.target.values)
+        return speaker.say("request", it=speaker.say("several", things=things, it=it, other=other))
 
     def _foreign(self, speaker: Speaker, thing: Thing) -> str:
         """A description with a noun or an adjective that nothing in the domain has."""

@@ -18,8 +18,10 @@ from deixis.training.scenes import Objects
 from deixis.training.wording import Grammar, common_words, mostly_first
 
 BOARD = 6  # fields per side
-CHATTER, RAMBLING = 0.25, 0.2
-MISNAMED = {"color": 0.02, "shape": 0.08}
+CHATTER, NOT_ONE = 0.16, 0.08  # shares of all utterances
+TERSE, RAMBLING, ABSENT = 0.2, 0.2, 0.27  # shares of the descriptions
+# Far rarer than ABSENT, or a piece that fits half of a description would pass for a slip of the tongue.
+MISNAMED = {"color": 0.005, "shape": 0.03}
 KNOWN_COMMON_WORDS = 300
 WAYS = {
     "left": ("links", "link"),
@@ -62,56 +64,106 @@ class GermanGenerator:
         return {*shapes, *(stem + ending for stem in colours for ending in ("", "e", "en", "es", "er"))}
 
     def _example(self, rng: Random) -> Example:
+        objects, chance = self._board(rng), rng.random()
+        if chance < CHATTER + NOT_ONE:
+            text = self._chatter(rng, objects[0]) if chance < CHATTER else self._not_one(rng, objects)
+            return Example(split_words(text), encode_objects(objects, self.domain), None)
+
+        is_absent = rng.random() < ABSENT
+        parts, meaning, ties = self._describe(rng, objects[0], objects, in_full=is_absent)
+        words, conditions = self._speak(rng, parts, objects), meaning.conditions(self.domain)
+        if is_absent and meaning.target.values:
+            scene = encode_objects(self._near_misses(rng, meaning.target, objects), self.domain)
+            return Example(words, scene, None, conditions=conditions)
+        return Example(words, encode_objects(objects, self.domain), 0, conditions=conditions, ties=ties)
+
+    def _board(self, rng: Random) -> Objects:
         # Boards with few colours have the look-alikes that call for more than a colour and a quadrant.
         values = {name: list(attribute.values) for name, attribute in self.domain.attributes.items()}
         if rng.random() < 0.3:
             values = {name: rng.sample(options, rng.randint(2, 5)) for name, options in values.items()}
-        objects: Objects = [
-            {"id": str(cell), "x": (cell % BOARD + 0.5) / BOARD, "y": (cell // BOARD + 0.5) / BOARD}
+        cells = rng.sample(range(BOARD**2), 15 if rng.random() < 0.8 else rng.randint(1, 15))
+        pieces: Objects = [
+            {"id": str(index), "x": (cell % BOARD + 0.5) / BOARD, "y": (cell // BOARD + 0.5) / BOARD}
             | {name: rng.choice(options) for name, options in values.items()}
-            for cell in rng.sample(range(BOARD**2), 15 if rng.random() < 0.8 else rng.randint(1, 15))
+            for index, cell in enumerate(cells)
         ]
-        scene = encode_objects(objects, self.domain)
-        if rng.random() < CHATTER:
-            return Example(
-                split_words(chatter(rng, self.grammar.say(rng, "chatter.any"), self._small_talk)), scene, None
-            )
-        parts, meaning = self._describe(rng, objects[0], objects)
-        if rng.random() < 0.04:
-            wrong = " ".join(self._describe(rng, rng.choice(objects), objects)[0]).split()[
-                : rng.randint(2, 6)
-            ]
-            parts = [*wrong, self.grammar.say(rng, "repair"), *parts]
+        if rng.random() < 0.15:
+            pieces[-1] |= {name: pieces[0][name] for name in values}
+        return pieces
+
+    def _near_misses(self, rng: Random, thing: Thing, objects: Objects) -> Objects:
+        """The board with another colour or shape for each piece that looks as `thing` says."""
+        board = [dict(entry) for entry in objects]
+        for entry in board:
+            if Thing(thing.values).fits(entry):
+                name = rng.choice(list(thing.values))
+                entry[name] = rng.choice([v for v in self.domain.attributes[name].values if v != entry[name]])
+        return board
+
+    def _chatter(self, rng: Random, piece: Object) -> str:
+        if rng.random() < 0.2:
+            return self.grammar.say(rng, "chatter.looks", **self._looks(rng, piece))
+        return chatter(rng, self.grammar.say(rng, "chatter.any"), self._small_talk)
+
+    def _not_one(self, rng: Random, objects: Objects) -> str:
+        """A request for several pieces, or to leave one alone."""
+        piece, other = rng.choice(objects), rng.choice(objects)
+        it, second = (" ".join(self._describe(rng, entry, objects)[0]) for entry in (piece, other))
+        if rng.random() < 0.45:
+            return self.grammar.say(rng, "forbidden", it=it, idle=self._idle(rng, 1))
+        where = self._say(rng, "quadrant", _halves(piece))
+        pieces = self.grammar.say(
+            rng, "several", it=it, second=second, where=where, **self._looks(rng, piece)
+        )
+        return self.grammar.say(rng, "request", it=pieces)
+
+    def _looks(self, rng: Random, piece: Object) -> dict[str, str]:
+        return {name: self._word(rng, name, piece[name]) for name in ("color", "shape")}
+
+    def _speak(self, rng: Random, parts: list[str], objects: Objects) -> list[str]:
+        if (chance := rng.random()) < 0.07:
+            wrong = " ".join(self._describe(rng, rng.choice(objects), objects)[0]).split()
+            rule = "restart" if chance < 0.04 else "contrast"
+            start = " ".join(wrong[: rng.randint(2, 6)])
+            parts = [self.grammar.say(rng, rule, wrong=start, it=parts[0]), *parts[1:]]
         if rng.random() < RAMBLING:
             for _ in range(rng.randint(1, 3)):
-                parts.insert(rng.randint(0, len(parts)), self._idle(rng, 6))
+                aside = self.grammar.say(rng, "aside") if rng.random() < 0.15 else self._idle(rng, 6)
+                parts.insert(rng.randint(0, len(parts)), aside)
         words = split_words(self.grammar.say(rng, "request", it=" ".join(parts)))
-        words = stumble(
-            rng, words, [self.grammar.say(rng, "filler"), self._idle(rng, 1)], 0.1 * rng.random() ** 2
-        )
-        return Example(words, scene, 0, conditions=meaning.conditions(self.domain))
+        fillers = [self.grammar.say(rng, "filler"), self._idle(rng, 1)]
+        return stumble(rng, words, fillers, 0.1 * rng.random() ** 2)
 
     def _idle(self, rng: Random, most: int) -> str:
         return idle_words(rng, self._idle_words, most)
 
-    def _describe(self, rng: Random, target: Object, objects: Objects) -> tuple[list[str], Meaning]:
-        """Colour, shape and quadrant as far as the speaker cares to, and more if other pieces fit as well."""
-        named = [name for name, chance in (("color", 0.92), ("shape", 0.6)) if rng.random() < chance]
-        meaning = Meaning(thing := Thing({name: target[name] for name in named}))
+    def _describe(
+        self, rng: Random, target: Object, objects: Objects, in_full: bool = False
+    ) -> tuple[list[str], Meaning, list[int]]:
+        """Colour, shape and quadrant as far as the speaker cares to, and mostly more if others fit as well.
+
+        Returns the phrases, their meaning, and the pieces that they do not tell from the target.
+        """
+        is_terse = rng.random() < TERSE
+        chances = {"color": 0.92, "shape": 0.85 if in_full or is_terse else 0.55}
+        looks = {name: target[name] for name, chance in chances.items() if rng.random() < chance}
+        meaning = Meaning(thing := Thing(looks))
         alone = len(meaning.referents(objects)) == 1
         parts = []
-        if rng.random() < (0.65 if alone else 0.9):
-            halves = [side for side in SIDES if TOWARD[side](target) > 0]
+        if not is_terse and rng.random() < (0.75 if alone else 0.9):
+            halves = _halves(target)
             thing.halves = tuple(halves if rng.random() < 0.9 else [rng.choice(halves)])
             parts.append(self._say(rng, "quadrant" if thing.halves[1:] else "half", thing.halves, slip=True))
         rivals = [entry for entry in meaning.referents(objects) if entry is not target]
         parts.insert(rng.randrange(2), self._piece(rng, thing))
         if rng.random() < 0.06:
             parts.append(f"{self.grammar.say(rng, 'again')} {self._piece(rng, thing)}")
-        if rng.random() < (0.85 if rivals else 0.15):
-            detail = self._detail(rng, target, rivals, objects, meaning)
-            parts.insert(len(parts) if rng.random() < 0.8 else rng.randrange(2), detail)
-        return parts, meaning
+        if is_terse or rng.random() > (0.85 if rivals else 0.15):
+            return parts, meaning, [int(entry["id"]) for entry in rivals]
+        detail = self._detail(rng, target, rivals, objects, meaning)
+        parts.insert(len(parts) if rng.random() < 0.8 else rng.randrange(2), detail)
+        return parts, meaning, []
 
     def _detail(
         self, rng: Random, target: Object, rivals: Objects, objects: Objects, meaning: Meaning
@@ -178,6 +230,10 @@ class GermanGenerator:
         synonyms = self.domain.attributes[name].values[value]
         # The colours' own names are English, but a shape's is the letter that it looks like.
         return mostly_first(rng, synonyms if name == "color" else (value, *synonyms))
+
+
+def _halves(piece: Object) -> list[str]:
+    return [side for side in SIDES if TOWARD[side](piece) > 0]
 
 
 def mirror(rng: Random, example: Example) -> Example:

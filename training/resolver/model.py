@@ -17,7 +17,7 @@ from deixis.models.resolver.layout import lay_out
 from deixis.models.resolver.network import Logits, ResolverNetwork, Settings
 from deixis.models.resolver.runner import STEP_GRAPH
 from deixis.models.resolver.vocabulary import PADDING, PIECES, UNKNOWN, VOCABULARY, Vocabulary
-from deixis.models.scene import encode_objects
+from deixis.models.scene import Floats, encode_objects
 from deixis.training.export import WEIGHTS, export_graph, load_weights, save_weights
 from deixis.training.resolver.examples import MAX_OBJECTS, Example
 
@@ -113,25 +113,25 @@ class Model:
         shares = (np.arange(prefixes)[:, None] + torch.rand(prefixes, count).numpy()) / max(prefixes, 1)
         logits = self.logits(examples, np.vstack([whole, (shares * (whole + 1)).astype(int).clip(max=whole)]))
         objects = logits.objects.flatten(1)
-        targets = self._tensor(np.array([example.target or 0 for example in examples] * (1 + prefixes)))
-        matched = self._tensor(
-            np.array([example.target is not None for example in examples] * (1 + prefixes))
-        )
-        hits = ((objects.argmax(1) == targets) & matched)[:count]
+        wanted = self._tensor(np.tile(_shares(examples, objects.shape[1]), (1 + prefixes, 1)))
+        matched = wanted.any(1)
+        hits = wanted.gather(1, objects.argmax(1, keepdim=True))[:count] > 0
         accuracy = hits.sum() / matched[:count].sum().clamp(min=1)
         if self.settings.scorer == "dot product":
-            wanted = F.one_hot(targets, objects.shape[1]) * matched[:, None].float()
             return {"loss": F.binary_cross_entropy_with_logits(objects, wanted), "accuracy": accuracy}
 
-        loss = (F.cross_entropy(objects, targets, reduction="none") * matched).sum()
+        loss = F.cross_entropy(objects, wanted, reduction="sum")
+        # Cross-entropy hardly minds a tie that is split 3 to 1, which is enough to make a `best`.
+        spread = objects - (wanted * objects).sum(1, keepdim=True)
+        loss += (wanted * spread**2)[:count].sum()
         nothing = F.binary_cross_entropy_with_logits(
             logits.no_match.flatten(), 1.0 * ~matched, reduction="none"
         )
         loss += nothing[:count].sum() + PREFIX_NO_MATCH * nothing[count:].sum()
         if known := {row: e.conditions for row, e in enumerate(examples) if e.conditions is not None}:
-            gates, wanted = logits.conditions[list(known)], self._tensor(np.stack(list(known.values())))
-            loss += F.binary_cross_entropy_with_logits(gates, wanted, reduction="sum")
-        return {"loss": loss / len(targets), "accuracy": accuracy}
+            gates, said = logits.conditions[list(known)], self._tensor(np.stack(list(known.values())))
+            loss += F.binary_cross_entropy_with_logits(gates, said, reduction="sum")
+        return {"loss": loss / len(wanted), "accuracy": accuracy}
 
     def set_temperature(self, temperature: float) -> None:
         self.settings = self.settings.model_copy(update={"temperature": temperature})
@@ -169,3 +169,12 @@ class Model:
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.network.pieces.weight.device)
+
+
+def _shares(examples: Sequence[Example], slots: int) -> Floats:
+    """[B, N]: the target and its ties share a score of 1 equally. Without a target, the row is 0."""
+    shares = np.zeros((len(examples), slots), np.float32)
+    for row, example in enumerate(examples):
+        if example.target is not None:
+            shares[row, [example.target, *example.ties]] = 1 / (1 + len(example.ties))
+    return shares

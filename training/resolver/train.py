@@ -91,7 +91,7 @@ def train_on_recordings(
         batch = rng.choices(examples, k=24 if german else 48)
         if model.settings.scorer == "dot product":
             return batch
-        batch = [vary(rng, example) for example in batch] + (german.draw(rng, 40) if german else [])
+        batch = [vary(rng, example) for example in batch] + (german.draw(rng, 48) if german else [])
         return [_spoil(rng, example, domain, words, drop=0.05) for example in batch]
 
     plan = replace(plan, learning_rate=3e-3 if isinstance(start, Model) else 6e-3)
