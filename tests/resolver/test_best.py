@@ -56,6 +56,34 @@ def test_two_objects_that_fit_equally(english, text):
         assert hear(english, [one, twin, *rest], text.format(**one)).best is None
 
 
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("{first} and {second}", None),
+        ("pick up {first} and {second} please", None),
+        ("the {color} and {second}", None),
+        ("{first} as well as {second}", None),
+        ("{first} and the thing next to it", None),
+        ("{first} must not be moved", None),
+        ("{first} isn't to be disturbed", None),
+        ("{first} must be moved", "first"),
+        ("take {first} and give it to me", "first"),
+        ("{first}, no, {second}", "second"),
+        ("leave {first} and take {second}", "second"),
+    ],
+)
+def test_what_follows_a_description_decides_whether_it_is_meant(english, text, meant):
+    rng = Random(0)
+    for _ in range(20):
+        objects = random_objects(rng, english.domain, rng.randint(2, 8))
+        colours = rng.sample(list(english.domain.attributes["color"].values), len(objects))
+        objects = [entry | {"color": colour} for entry, colour in zip(objects, colours, strict=True)]
+        named = {"first": objects[0], "second": objects[1]}
+        phrases = {role: "the {color} {shape}".format(**entry) for role, entry in named.items()}
+        best = hear(english, objects, text.format(color=colours[0], **phrases)).best
+        assert best == (meant and named[meant]["id"])
+
+
 def test_the_only_object_is_chosen_once_it_is_described(english):
     rng = Random(0)
     for _ in range(10):

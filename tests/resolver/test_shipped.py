@@ -39,6 +39,7 @@ BOARD = [
         ("um, the, uh, shiny ball", "blue ball"),
         ("the blue, no, the green one", "green ball"),
         ("the cube that isn't red", "gray cube"),
+        ("the red", "red cube"),
         ("the yelow cylindr", "cylinder"),
         ("the purple one", None),
         ("the red ball", None),
@@ -49,6 +50,8 @@ BOARD = [
         ("don't take the cylinder, take the red cube", "red cube"),
         ("both cubes", None),
         ("the cylinders", None),
+        ("the red cube and the blue ball", None),
+        ("the thing between the green ball and the cylinder", "gray cube"),
     ],
 )
 def test_english(english, text, meant):

@@ -58,17 +58,17 @@ def test_recordings_in_any_language_with_attributes_and_features(tmp_path):
 
 
 def test_a_domain_alone_becomes_a_scored_bundle(tmp_path):
-    run("resolver", "--domain", KITCHEN, "--out", tmp_path / "kitchen-en", "--steps", 3, "--report", tmp_path)
-    resolver = Resolver(Bundle.open(tmp_path / "kitchen-en"))
+    out = tmp_path / "kitchen-en"
+    run("resolver", "--domain", KITCHEN, "--out", out, "--steps", 30, "--report", tmp_path)
+    resolver = Resolver(Bundle.open(out))
     assert (resolver.name, resolver.domain.name, resolver.knows("chopping board")) == (
         "kitchen-en",
         "kitchen",
         True,
     )
-    assert resolver.bundle.manifest.training[-1].steps == 3
-    assert (
-        resolver.bundle.manifest.accuracy["generated/accuracy"] > 0.25
-    )  # what it kept of clevr-en's English
+    assert resolver.bundle.manifest.training[-1].steps == 30
+    # From scratch, these steps reach 0.19. The rest is what it kept of clevr-en's English.
+    assert resolver.bundle.manifest.accuracy["generated/accuracy"] > 0.25
 
 
 def test_new_words_and_the_same_domain_change_nothing_that_was_learned(english):

@@ -16,7 +16,8 @@ from deixis.training.scenes import Objects, as_seen_unsurely, random_objects
 from deixis.training.wording import Grammar, common_words, mistype, plural
 
 CHATTER, FOREIGN, REMOVED = 0.13, 0.06, 0.17  # shares of the three ways to fit nothing
-NOT_ONE, VAGUE = 0.1, 0.07  # shares that ask for several objects or none, and that say too little
+NOT_ONE, JOINED = 0.115, 0.055  # shares that ask for a group or for nothing, and for two objects or three
+VAGUE = 0.07  # the share that says too little
 PER_SCENE = 6
 KNOWN_COMMON_WORDS = 600
 
@@ -93,11 +94,10 @@ class EnglishGenerator:
             return speaker.say("request", it=self._foreign(speaker, meaning.target)), None, None
         if chance < CHATTER + FOREIGN + NOT_ONE:
             return self._not_one(speaker, meaning, objects), None, None
+        if chance < CHATTER + FOREIGN + NOT_ONE + JOINED:
+            return self._joined(speaker, objects), None, None
         if rng.random() < VAGUE:
-            named = rng.sample(
-                list(self.domain.attributes), rng.randint(1, min(2, len(self.domain.attributes)))
-            )
-            meaning = Meaning(Thing({name: target[name] for name in named}))
+            meaning = self._brief(rng, target)
         if rng.random() < 0.07 and len(objects) > 1:
             wrong = speaker.plain(
                 random_meaning(rng, self.domain, [o for o in objects if o is not target])[0]
@@ -113,13 +113,34 @@ class EnglishGenerator:
     def _not_one(self, speaker: Speaker, meaning: Meaning, objects: Objects) -> str:
         """A request for several objects, or to leave one alone, or a remark with an attribute in it."""
         rng, chance, it = speaker.rng, speaker.rng.random(), speaker.plain(meaning)
-        if chance < 0.35:
+        if chance < 0.48:
             return speaker.say("forbidden", it=it, idle=self._idle(rng, 1))
-        if chance < 0.6:
+        if chance < 0.7:
             return speaker.say("remark", value=rng.choice(self.value_words), idle=self._idle(rng, 1))
         other = speaker.plain(random_meaning(rng, self.domain, objects)[0])
         things = speaker.things(meaning.target.values)
-        return speaker.say("request", it=speaker.say("several", things=things, it=it, other=other))
+        return speaker.say("request", it=speaker.say("several", things=things, other=other))
+
+    def _joined(self, speaker: Speaker, objects: Objects) -> str:
+        """As in "the red cube and the ball". Most parts are brief, as those are the most like a repair."""
+        rng = speaker.rng
+        it, other, third = (
+            speaker.plain(
+                self._brief(rng, rng.choice(objects))
+                if rng.random() < 0.65
+                else random_meaning(rng, self.domain, objects)[0]
+            )
+            for _ in range(3)
+        )
+        value, idle = rng.choice(self.value_words), self._idle(rng, 1)
+        joined = speaker.say("joined", it=it, other=other, third=third, value=value, idle=idle)
+        return speaker.say("request", it=joined)
+
+    def _brief(self, rng: Random, entry: Object) -> Meaning:
+        """One or two of an object's attributes, whether or not they single it out."""
+        names = list(self.domain.attributes)
+        named = rng.sample(names, rng.randint(1, min(2, len(names))))
+        return Meaning(Thing({name: entry[name] for name in named}))
 
     def _foreign(self, speaker: Speaker, thing: Thing) -> str:
         """A description with a noun or an adjective that nothing in the domain has."""
