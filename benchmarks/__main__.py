@@ -20,7 +20,7 @@ PARTS = {
     "crowds": "turns.by_crowd",
     "words": "words.against_peers",
     "images": "words.beside_images",
-    "paper": "paper.compare",
+    "models": "models.compare",
     "start": "wide.start_up",
     "stores": "turns.by_store",
     "wide": "wide.calls",

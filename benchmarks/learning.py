@@ -10,28 +10,30 @@ from torch import Tensor, nn
 from benchmarks.measure import median_seconds, ms, print_table
 from benchmarks.servers import Bench
 from deixis.models.bundle import Bundle
-from deixis.models.dialog.network import CamMac
-from deixis.models.dialog.runner import DialogModel
-from deixis.training.dialog.generator import Generator
-from deixis.training.dialog.objective import losses
-from deixis.training.dialog.sources import Generated
+from deixis.models.cam_mac.network import CamMac
+from deixis.models.cam_mac.runner import MacModel
+from deixis.models.cam_mac.settings import MacSettings
+from deixis.models.perception.stems import ObjectStem
+from deixis.training.cam_mac.batches import CLEVR_OBJECTS, MARKS, Batcher
+from deixis.training.cam_mac.objective import Student
 from deixis.training.resolver.generator import EnglishGenerator
 from deixis.training.resolver.train import GENERATED_ENGLISH, new_model
 
 
 async def steps(bench: Bench) -> None:
     torch.set_num_threads(1)
-    rng, model = Random(0), DialogModel(Bundle.open("clevr"))
-    dialogs, descriptions = Generator(model.domain), EnglishGenerator(model.domain)
-    network = CamMac(model.settings, model.domain, len(model.vocabulary))
-    batch = Generated(model.domain, model.settings, model.vocabulary).batch(rng, 32)
+    rng, model, settings = Random(0), MacModel(Bundle.open("cam-mac")), MacSettings()
+    dialogs, descriptions = Batcher(model.vocabulary, model.answers, False), EnglishGenerator(model.domain)
+    stem = ObjectStem(len(model.domain.values), CLEVR_OBJECTS, settings.width)
+    network = CamMac(settings, stem, len(model.vocabulary), len(model.answers))
+    student = Student(network, CLEVR_OBJECTS * (len(model.domain.attributes) + MARKS))
+    batch = dialogs.generated(rng, model.domain, 32)
     resolver = new_model(model.domain, GENERATED_ENGLISH, descriptions.words(), seed=0)
     examples = descriptions.draw(rng, 128)
     works = {
-        "Generating a dialog of 10 turns on 6 objects": partial(dialogs.dialog, rng, 6, 10),
-        "Generating a dialog of 100 turns on 32 objects": partial(dialogs.dialog, rng, 32, 100),
+        "Generating 32 dialogs": partial(dialogs.generated, rng, model.domain, 32),
         "Generating 128 descriptions": partial(descriptions.draw, rng, 128),
-        "Forward and backward, 32 dialogs": partial(_learn, network, partial(losses, network, batch)),
+        "Forward and backward, 32 dialogs": partial(_learn, student, partial(student.losses, batch)),
         "Forward and backward, 128 descriptions": partial(
             _learn, resolver.network, partial(resolver.loss, examples)
         ),

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from itertools import cycle, islice
-from statistics import median
 
 import httpx
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from benchmarks import workload
 from benchmarks.load import HttpClient, connected, post
 from benchmarks.measure import PASSES, Load, ms, print_latencies, print_rates, print_table
-from benchmarks.peers.sessions import Dialogs, Json
+from benchmarks.peers.sessions import Json
 from benchmarks.servers import Bench
 from benchmarks.workload import Dialog
 from tests.service.processes import Process, Redis, wait_until
@@ -152,18 +151,3 @@ async def by_store(bench: Bench) -> None:
     print_table(
         "Stores", ("Store", f"Turns per second, {CLIENTS} clients", "One client, median", "p99"), rows
     )
-
-
-async def by_turn(bench: Bench) -> dict[int, float]:
-    """The median time of turns 1, 10 and 100. Each dialog repeats a question, so only its length differs."""
-    direct, dialogs = Dialogs(), []
-    for dialog in workload.dialogs():
-        objects, caption = dialog.opening["scene"]["objects"], dialog.opening["caption"]
-        repeated = workload.answered(direct, objects, caption, dialog.questions[:1] * 100)
-        if repeated.replies[-1]["turn"] == 100:
-            dialogs.append(repeated)
-        if len(dialogs) == 4:
-            break
-    with bench.deixis() as server:
-        load = await converse(server, DEIXIS, 1, bench.seconds, dialogs)
-    return {turn: median(load.latencies[turn - 1 :: 100]) for turn in (1, 10, 100)}

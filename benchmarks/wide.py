@@ -14,7 +14,7 @@ from benchmarks.peers.sessions import Json
 from benchmarks.servers import Bench
 from deixis import AsyncClient, Client, Dialog
 from deixis.models.bundle import Bundle
-from deixis.models.dialog.runner import DialogModel
+from deixis.models.dialog.loading import open_dialog_model
 from deixis.models.resolver.runner import Resolver
 from deixis.models.scene import read_scene
 from deixis.service.web.status_routes import SAMPLES
@@ -70,7 +70,7 @@ async def calls(bench: Bench) -> None:
 
 async def batches(bench: Bench) -> None:
     """Without a server, to show from which size on a device pays."""
-    model = DialogModel(Bundle.open("clevr"), bench.device)
+    model = open_dialog_model(Bundle.open("clevr"), bench.device)
     resolver = Resolver(Bundle.open("clevr-en"), bench.device)
     dialogs = workload.dialogs()
     scenes = [read_scene(dialog.opening["scene"], model.domain, model.max_objects) for dialog in dialogs]

@@ -9,10 +9,12 @@ from PIL import Image
 
 from benchmarks.peers.sessions import Dialogs, Json, Listener
 from deixis.models.bundle import Bundle
+from deixis.models.domain import Domain
 from deixis.models.resolver.runner import Resolver
 from deixis.service.web.status_routes import SAMPLES
-from deixis.training.dialog.generator import Generator
+from deixis.training.cam_mac.generator import Interview
 from deixis.training.resolver.generator import EnglishGenerator
+from deixis.training.scenes import random_objects
 
 TURNS = 10
 MISHEARD = 0.15
@@ -36,19 +38,20 @@ class WrongAnswerError(Exception):
 
 
 @cache
-def dialogs() -> list[Dialog]:
-    """A caption and ten questions on 3 to 10 objects, as in CLEVR-Dialog."""
-    rng, direct, made = Random(0), Dialogs(), []
-    generator = Generator(direct.model.domain)
-    while len(made) < 128:
-        caption, *turns = generator.dialog(rng, rng.randint(3, 10), 1 + TURNS)
-        if caption.is_caption:
-            made.append(answered(direct, caption.scene, caption.text, [turn.text for turn in turns]))
+def dialogs(model: str = "clevr", turns: int = TURNS, count: int = 128) -> list[Dialog]:
+    """A caption and its questions on 3 to 10 objects, as in CLEVR-Dialog."""
+    rng, direct, made = Random(0), Dialogs(model), []
+    clevr = Domain.load("clevr")
+    for _ in range(count):
+        objects = random_objects(rng, clevr, rng.randint(3, 10))
+        interview = Interview(rng, clevr, objects)
+        caption = interview.caption().text
+        made.append(answered(direct, objects, caption, [interview.question().text for _ in range(turns)]))
     return made
 
 
 def answered(direct: Dialogs, objects: list[Json], caption: str, questions: list[str]) -> Dialog:
-    opening = {"scene": {"objects": objects}, "caption": caption}
+    opening = {"scene": {"objects": objects}, "caption": caption, "model": direct.model.name}
     [opened] = direct.answer([opening])
     replies = [direct.answer([{"dialog": opened["id"], "question": question}])[0] for question in questions]
     return Dialog(opening, questions, replies)

@@ -29,7 +29,7 @@ Probability = Annotated[float, Field(ge=0, le=1, strict=True, allow_inf_nan=Fals
 SceneObject = Annotated[
     dict[str, Any],
     Field(
-        description="`id`, `x`, `y` (0 to 1) and the domain's attributes: a value, a distribution or null",
+        description="`id`; a `box`, a `position`, or `x` and `y`; a `label`, and attributes",
         examples=[CUBE],
     ),
 ]
@@ -52,6 +52,10 @@ class Problem(BaseModel):
 
     code: str
     message: str
+
+
+class Decline(Problem):
+    candidates: list[str] = Field(default=[], description="the ids among which an ambiguous question wavers")
 
 
 class ErrorReply(BaseModel):
@@ -86,8 +90,13 @@ class Alternative(BaseModel):
     confidence: float
 
 
+class Destination(BaseModel):
+    relation: str
+    object: str
+
+
 class TurnReply(BaseModel):
-    """When the model declines, `turn` and `answer` are null and nothing is stored."""
+    """When the model declines, `turn` and `answer` are null, and the dialog has no new turn."""
 
     turn: int | None
     answer: str | None
@@ -96,7 +105,15 @@ class TurnReply(BaseModel):
     objects: list[str] = Field(description="the ids that the answer rests on")
     history_attention: list[float] = Field(description="the caption's weight, then each earlier turn's")
     unknown_words: list[str]
-    declined: Problem | None
+    declined: Decline | None
+    text: str | None = Field(default=None, description="a sentence for a speech synthesiser")
+    understood: str | None = Field(default=None, description="how the words were read")
+    # Only for a command or a description, whose `answer` is null:
+    targets: list[str] = Field(default=[], description="the ids to act on")
+    best: str | None = Field(default=None, description="the target, if there is exactly one")
+    candidates: list[str] = Field(default=[], description="where one object is meant and several fit")
+    action: str | None = Field(default=None, description="the verb as it was said")
+    destination: Destination | None = None
 
 
 class Turn(TurnReply):
@@ -227,8 +244,9 @@ class Scores(BaseModel):
     answer: str | None = None
     confidence: float | None = None
     answer_objects: list[str] = []
-    declined: Problem | None = None
+    declined: Decline | None = None
     turn: int | None = None
+    text: str | None = None
 
 
 class StreamError(Problem):

@@ -46,6 +46,12 @@ class Attribute(BaseModel):
     """For an attribute of two values, words that go before "than"."""
     questions: Phrases = ()
     """Ways to ask for the attribute without its name, with {} for the object."""
+    scale: bool = False
+    """Whether the values go from least to most, so that objects can be ranked by them."""
+    groups: dict[Phrase, Phrases] = {}
+    """Words for several values: "fruit"."""
+    resembles: dict[Phrase, Phrase] = {}
+    """Words that people may use for things of other values: "gold", for "brown metal"."""
 
     @field_validator("values", mode="before")
     @classmethod
@@ -84,8 +90,6 @@ class Domain(BaseModel):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not self.attributes and not self.features:
-            raise ValueError("a domain needs at least one [attributes.NAME] table")
         if reserved := RESERVED_KEYS & {name.casefold() for name in self.attributes}:
             raise ValueError(f"{min(reserved)!r} cannot name an attribute: every object may have that key")
         if sum(attribute.noun for attribute in self.attributes.values()) > 1:
@@ -102,6 +106,8 @@ class Domain(BaseModel):
             domain = cls.model_validate(
                 {"name": normalise(path.stem).replace(" ", "-")} | table
             )._with_a_noun()
+            if not domain.attributes and not domain.features:
+                raise ValueError("a domain needs at least one [attributes.NAME] table")
             domain.check_words_are_distinct()
         except ValidationError as error:
             raise SetupError(f"{path}: {first_problem(error)}") from None

@@ -30,6 +30,8 @@ CLEVR_GROUND_WIDTH = 9
 FRAME_MARGIN = 0.25
 """How far x and y may lie outside 0 to 1, as the centre of a box at the edge does."""
 MAX_FEATURE = 1e6
+LEVEL = 1e-5
+"""Places that differ by less are level: neither is left of the other."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,32 +109,32 @@ def _meaning(domain: Domain, key: str) -> str:
 
 
 def _read_object(fields: Fields, domain: Domain, directions: Any) -> dict[str, Any]:
-    clean: dict[str, Any] = _read_place(fields, directions)
+    clean: dict[str, Any] = read_place(fields, directions)
     for name, attribute in domain.attributes.items():
         if name not in fields:
             raise ValueError(f"{name} is missing; give a value, a distribution or null")
         read = partial(_read_attribute, name=name, attribute=attribute)
         clean[name] = agreed(_without_homonyms(fields[name], name, attribute), read)
     if domain.features:
-        clean["features"] = _read_numbers(agreed(fields.get("features")), domain.features, "features")
+        clean["features"] = read_numbers(agreed(fields.get("features")), domain.features, "features")
     if (box := agreed(fields.get("box"))) is not None:
-        clean["box"] = _read_numbers(box, 4, "box")
+        clean["box"] = read_numbers(box, 4, "box")
     return clean
 
 
-def _read_place(fields: Fields, directions: Any) -> dict[str, float]:
+def read_place(fields: Fields, directions: Any) -> dict[str, float]:
     place: dict[str, Any] = {axis: agreed(fields.get(axis)) for axis in "xy"}
     if "x" not in fields and "3d coords" in fields:
         if not isinstance(directions, Mapping):
             raise ValueError('"3d_coords" needs the "directions" of its CLEVR scene record')
-        point = _read_numbers(agreed(fields["3d coords"]), 3, "3d_coords")
+        point = read_numbers(agreed(fields["3d coords"]), 3, "3d_coords")
         place = {
-            axis: 0.5 + float(np.dot(point, _read_numbers(directions.get(way), 3, way))) / CLEVR_GROUND_WIDTH
+            axis: 0.5 + float(np.dot(point, read_numbers(directions.get(way), 3, way))) / CLEVR_GROUND_WIDTH
             for axis, way in (("x", "right"), ("y", "front"))
         }
     for axis, side in (("x", "width"), ("y", "height")):
-        if not _is_number(given := place[axis]) or not -FRAME_MARGIN <= given <= 1 + FRAME_MARGIN:
-            advice = f"; divide pixels by the image's {side}" if _is_number(given) and given > 0 else ""
+        if not is_number(given := place[axis]) or not -FRAME_MARGIN <= given <= 1 + FRAME_MARGIN:
+            advice = f"; divide pixels by the image's {side}" if is_number(given) and given > 0 else ""
             raise ValueError(f"{axis} must be a number from 0 to 1, not {given!r:.40}{advice}")
     return {axis: float(given) for axis, given in place.items()}
 
@@ -152,7 +154,7 @@ def _without_homonyms(spellings: Spellings, name: str, attribute: Attribute) -> 
 def _read_attribute(given: Any, name: str, attribute: Attribute) -> str | dict[str, float]:
     if not isinstance(given, Mapping):
         return _read_value(given, name, attribute)
-    if not all(_is_number(probability) and 0 <= probability <= 1 for probability in given.values()):
+    if not all(is_number(probability) and 0 <= probability <= 1 for probability in given.values()):
         raise ValueError(f"the probabilities of {name} must be numbers from 0 to 1")
     if not any(given.values()):
         raise ValueError(f"the probabilities of {name} are all 0; give null for an unknown value")
@@ -171,11 +173,11 @@ def _read_value(given: Any, name: str, attribute: Attribute) -> str:
     return value
 
 
-def _read_numbers(given: Any, length: int, name: str) -> list[float]:
-    if not isinstance(given, Sequence) or len(given) != length or not all(map(_is_number, given)):
+def read_numbers(given: Any, length: int, name: str) -> list[float]:
+    if not isinstance(given, Sequence) or len(given) != length or not all(map(is_number, given)):
         raise ValueError(f"{name} must be a list of {length} numbers, none beyond ±{MAX_FEATURE:,.0f}")
     return list(given)
 
 
-def _is_number(given: Any) -> bool:
+def is_number(given: Any) -> bool:
     return isinstance(given, int | float) and not isinstance(given, bool) and math.fabs(given) <= MAX_FEATURE

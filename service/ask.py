@@ -1,19 +1,19 @@
 """`deixis ask`: a dialog on the command line, with no server and no store."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import orjson
 
 from deixis.models.bundle import Bundle
-from deixis.models.dialog.runner import DialogModel
+from deixis.models.dialog.loading import open_dialog_model
+from deixis.models.dialog.model import AnyScene, DialogModel
 from deixis.models.errors import InputError, SetupError
 from deixis.models.runtime import Device
-from deixis.models.scene import Scene
 from deixis.models.text import normalise
-from deixis.service.catalog import DEFAULT_DIALOG_MODEL, load_model
+from deixis.service.catalog import load_model, model_for
 from deixis.service.dialogs.entries import Reply, reply_of
 from deixis.service.inputs import check_length, is_binary, parse_json, scene_for
 from deixis.service.settings import Settings
@@ -21,13 +21,17 @@ from deixis.service.web.upload import Upload, check_upload
 
 
 class Conversation:
-    def __init__(self, model: DialogModel, scene: Scene, caption: str) -> None:
+    def __init__(self, model: DialogModel, scene: AnyScene, caption: str) -> None:
         self.model, self.state, self.turns = model, model.start(scene), 0
+        self.open_question: Sequence[str] = ()
         if normalise(caption):
             [(self.state, _)] = model.step([self.state], [model.read(caption, caption=True)])
 
     def ask(self, question: str) -> Reply:
-        [(state, answer)] = self.model.step([self.state], [self.model.read(question)])
+        [(state, answer)] = self.model.step(
+            [self.state], [self.model.read(question, settles=self.open_question)]
+        )
+        self.open_question = answer.open_question(self.open_question, question)
         if not answer.declined:
             self.state, self.turns = state, self.turns + 1
         return {"question": question, **reply_of(answer, self.turns)}
@@ -45,9 +49,7 @@ def ask(
     settings = Settings()
     try:
         fields, image = _read(file, settings)
-        model = load_model(
-            DialogModel, Bundle.open(model_name or fields.model or DEFAULT_DIALOG_MODEL), device
-        )
+        model = load_model(open_dialog_model, Bundle.open(model_name or model_for(fields)), device)
         if fields.scene is None:
             scene = model.perception.perceive(image or b"", settings.max_image_pixels)
         else:
@@ -83,7 +85,7 @@ def _read(file: Path, settings: Settings) -> Upload:
     return check_upload(body)
 
 
-def _prompt(scene: Scene) -> Iterator[str]:
+def _prompt(scene: AnyScene) -> Iterator[str]:
     with suppress(ImportError):
         import readline  # noqa: F401  (gives `input` editing and history)
     for description in _descriptions(scene):
@@ -95,7 +97,7 @@ def _prompt(scene: Scene) -> Iterator[str]:
     print(file=sys.stderr)
 
 
-def _descriptions(scene: Scene) -> Iterable[str]:
+def _descriptions(scene: AnyScene) -> Iterable[str]:
     for entry in scene.objects:
         values = (
             f"{max(value, key=value.__getitem__)}?" if isinstance(value, dict) else value
@@ -108,6 +110,9 @@ def _descriptions(scene: Scene) -> Iterable[str]:
 def _in_words(reply: Reply) -> str:
     """The answer, then a tab, so that `cut -f1` leaves the answers alone."""
     if reply["declined"]:
-        return f"declined\t{reply['declined']['message']}"
+        asks_back = reply["declined"]["candidates"]
+        return f"declined\t{reply['text'] if asks_back else reply['declined']['message']}"
+    if reply["answer"] is None:
+        return f"{', '.join(reply['targets']) or 'nothing'}\t{reply['text']}"
     unknown = f"; unknown words: {', '.join(reply['unknown_words'])}" if reply["unknown_words"] else ""
     return f"{reply['answer']}\t({reply['confidence']:.0%}{unknown})"

@@ -2,14 +2,18 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from deixis import schemas
 from deixis.models.bundle import Bundle, shipped_bundles
-from deixis.models.dialog.runner import DialogModel
+from deixis.models.dialog.loading import open_dialog_model
+from deixis.models.dialog.model import DialogModel
 from deixis.models.errors import SetupError
+from deixis.models.open_en.runner import SHIPPED as OPEN_MODEL
+from deixis.models.open_en.scene import has_labels
 from deixis.models.resolver.runner import Resolver
 from deixis.models.runtime import Device
 from deixis.service.engines import DialogEngine, ResolverEngine
@@ -17,7 +21,7 @@ from deixis.service.errors import Refusal
 from deixis.service.logs import log
 from deixis.service.settings import DeviceChoice
 
-DEFAULT_DIALOG_MODEL = "clevr"
+DEFAULT_DIALOG_MODEL = "clevr"  # for an image, and for a scene without labels
 LONGEST_NAME = 128  # that a request can give
 
 Model = TypeVar("Model", DialogModel, Resolver)
@@ -33,8 +37,8 @@ class Catalog:
     """Clients and stored dialogs may know a bundle by the name that it had in another folder."""
     why_not_cuda: str | None = None
 
-    def dialog(self, name: str | None) -> DialogEngine:
-        return self._find(self.dialogs, name or DEFAULT_DIALOG_MODEL, "dialog model")
+    def dialog(self, name: str) -> DialogEngine:
+        return self._find(self.dialogs, name, "dialog model")
 
     def resolver(self, name: str) -> ResolverEngine:
         return self._find(self.resolvers, name, "resolver")
@@ -52,10 +56,17 @@ class Catalog:
         raise Refusal("unknown_model", f"there is no {kind} named {name!r}; choose from {', '.join(engines)}")
 
 
+def model_for(request: schemas.NewDialog) -> str:
+    """Where none is named, labelled objects go to the open model."""
+    if request.model:
+        return request.model
+    return OPEN_MODEL if request.scene and has_labels(request.scene.objects) else DEFAULT_DIALOG_MODEL
+
+
 def load_catalog(folders: Iterable[Path], device: DeviceChoice) -> Catalog:
     """Serve the shipped bundles and those in `folders`, which replace shipped ones of the same name."""
     shipped = {bundle.manifest.name: bundle for bundle in map(Bundle.open, shipped_bundles())}
-    bundles = shipped | _open_given(folders, shipped)
+    bundles = {DEFAULT_DIALOG_MODEL: shipped[DEFAULT_DIALOG_MODEL]} | shipped | _open_given(folders, shipped)
     if device != "auto":
         return _load(bundles, device)
     try:
@@ -64,10 +75,10 @@ def load_catalog(folders: Iterable[Path], device: DeviceChoice) -> Catalog:
         return _load(bundles, "cpu", why_not_cuda=str(error))
 
 
-def load_model(kind: type[Model], bundle: Bundle, device: Device) -> Model:
+def load_model(open_model: Callable[[Bundle, Device], Model], bundle: Bundle, device: Device) -> Model:
     """The warm-up is a real inference, which is when a missing CUDA library first shows."""
     try:
-        model = kind(bundle, device)
+        model = open_model(bundle, device)
         model.warm_up()
     except SetupError:
         raise
@@ -108,7 +119,7 @@ def _load(bundles: Mapping[str, Bundle], device: Device, why_not_cuda: str | Non
     catalog = Catalog(device, {}, {}, _aliases(bundles), why_not_cuda)
     for name, bundle in bundles.items():
         if bundle.manifest.kind == "dialog":
-            catalog.dialogs[name] = DialogEngine(load_model(DialogModel, bundle.renamed(name), device))
+            catalog.dialogs[name] = DialogEngine(load_model(open_dialog_model, bundle.renamed(name), device))
         elif bundle.manifest.kind == "resolver":
             catalog.resolvers[name] = ResolverEngine(load_model(Resolver, bundle.renamed(name), device))
     return catalog

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Awaitable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from deixis.models.dialog.runner import GROUP_SIZE, Answer, DialogModel, DialogState, Utterance
+from deixis.models.dialog.model import GROUP_SIZE, Answer, AnyScene, DialogModel, DialogState, Utterance
 from deixis.models.resolver.runner import EncodedScene, Resolver, Scores, State
-from deixis.models.scene import Scene
 from deixis.service.batcher import Batcher
 
 WORDS_FOR_A_THREAD, MOST_WORDS = 32, 64  # in a batch
@@ -22,7 +21,7 @@ class DialogEngine:
         self.model = model
         self._thread = ThreadPoolExecutor(1, model.name)
         self._steps = Batcher(model.name, self._run, GROUP_SIZE, lanes=2)
-        self._last_scene: Scene | None = None
+        self._last_scene: AnyScene | None = None
         self._switches = 0  # batches in a row that began with another dialog than the one before
 
     def step(self, state: DialogState, utterance: Utterance) -> Awaitable[tuple[DialogState, Answer]]:
@@ -32,9 +31,9 @@ class DialogEngine:
         model, (states, utterances) = self.model, zip(*rows, strict=True)
         if self._stays_on_the_loop(states):
             return model.step(states, utterances)
-        inputs = model.prepare(states, utterances)
-        outputs = await asyncio.get_running_loop().run_in_executor(self._thread, model.graph, inputs)
-        return model.finish(states, utterances, outputs)
+        prepared = model.prepare(states, utterances)
+        ran = await asyncio.get_running_loop().run_in_executor(self._thread, model.run, prepared)
+        return model.finish(states, utterances, ran)
 
     def _stays_on_the_loop(self, states: Sequence[DialogState]) -> bool:
         """The hop to a thread pays only if others want the loop. One client may well change its dialog."""

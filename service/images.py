@@ -4,9 +4,8 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from weakref import WeakValueDictionary
 
-from deixis.models.dialog.runner import DialogModel
+from deixis.models.dialog.model import AnyScene, DialogModel
 from deixis.models.errors import InputError
-from deixis.models.scene import Scene
 from deixis.service.settings import Settings
 from deixis.service.slots import SharedSlots
 
@@ -21,7 +20,7 @@ class Images:
         self._small = _Lane(min(SMALL, settings.max_image_pixels), settings.max_queued_images)
         self._large = _Lane(settings.max_image_pixels, settings.max_queued_images)
 
-    async def perceive(self, model: DialogModel, image: bytes, client: str) -> Scene:
+    async def perceive(self, model: DialogModel, image: bytes, client: str) -> AnyScene:
         if len(image) <= SMALL:
             try:
                 return await self._small.perceive(model, image, client)
@@ -40,7 +39,7 @@ class _Lane:
         self._thread = ThreadPoolExecutor(1, "images")
         self._turns: WeakValueDictionary[tuple[str, int], asyncio.Lock] = WeakValueDictionary()
 
-    async def perceive(self, model: DialogModel, image: bytes, client: str) -> Scene:
+    async def perceive(self, model: DialogModel, image: bytes, client: str) -> AnyScene:
         sender = client, len(image).bit_length()  # the sizes of files tell apart cameras behind one address
         with self._queue.take(client):
             async with self._turns.setdefault(sender, asyncio.Lock()):

@@ -8,7 +8,7 @@ import orjson
 from pydantic import ValidationError
 
 from deixis import schemas
-from deixis.models.dialog.runner import DialogModel
+from deixis.models.dialog.model import DialogModel
 from deixis.models.errors import first_problem
 from deixis.models.resolver.runner import Resolver
 from deixis.models.scene import Scene, check_count

@@ -63,7 +63,9 @@ def fit(network: nn.Module, objective: Objective, plan: Plan, label: str = "trai
     started, saved = time.monotonic() - seconds, seconds
     averages: dict[str, float] = {}
     layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
-    with tqdm(total=1.0, desc=label, bar_format=layout, mininterval=1 if sys.stderr.isatty() else 30) as bar:
+    with tqdm(
+        total=1.0, desc=label, bar_format=layout, miniters=0, mininterval=1 if sys.stderr.isatty() else 30
+    ) as bar:
         while (progress := plan.progress(step, seconds)) < 1:
             # Each step has its own seed, so a resumed run draws the batches that it would have drawn.
             rng = random.Random(f"{plan.seed}/{step}")
@@ -88,7 +90,7 @@ def fit(network: nn.Module, objective: Objective, plan: Plan, label: str = "trai
         bar.update(1 - bar.n)
     _save(network, optimisers, plan, step, seconds)
     network.cpu().eval()
-    return TrainingRun(command=_command(), seed=plan.seed, steps=step, minutes=round(seconds / 60, 1))
+    return TrainingRun(command=command_line(), seed=plan.seed, steps=step, minutes=round(seconds / 60, 1))
 
 
 def _optimisers(network: nn.Module, plan: Plan) -> list[Optimizer]:
@@ -102,7 +104,7 @@ def _optimisers(network: nn.Module, plan: Plan) -> list[Optimizer]:
     return optimisers
 
 
-def _command() -> str:
+def command_line() -> str:
     """The command line, with paths cut to their last part: a bundle travels, and they are private."""
     words = [Path(word).name if Path(word).is_absolute() else word for word in sys.argv[1:]]
     return shlex.join(["deixis-train", *words])

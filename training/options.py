@@ -6,6 +6,8 @@ from typing import Annotated
 from typer import Option
 
 Out = Annotated[Path, Option(help="The folder to write the bundle to.")]
+Name = Annotated[str | None, Option(help="The model's name. By default the name of OUT.")]
+Clevr = Annotated[Path | None, Option(help="A CLEVR folder, with CLEVR-Dialog's files in dialogs/.")]
 Minutes = Annotated[float, Option(min=0, help="The time budget for training.")]
 Steps = Annotated[
     int | None, Option(min=1, help="Train this many steps, whatever time it takes: the run repeats exactly.")

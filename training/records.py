@@ -1,5 +1,6 @@
 """Reading a user's own JSON Lines file of scenes with recorded language."""
 
+import gzip
 import json
 import re
 import sys
@@ -17,6 +18,9 @@ from deixis.models.scene import spell_value
 from deixis.models.scene_keys import agreed, gather, names_an_id
 from deixis.models.text import normalise
 
+NAMES_A_SCENE = re.compile(
+    "sc[en]|objects|image_filename", re.IGNORECASE
+)  # misspelt too: that line is refused
 NUMBER = re.compile(r"-?\d+(\.\d+)?")
 MAX_FRACTIONS = 16
 """A key with fractions and more values than this is a measurement, such as a score or an angle."""
@@ -45,15 +49,19 @@ def mistakes_at(place: str) -> Iterator[None]:
 
 
 def read_records(path: Path) -> list[Record]:
+    """The file may be gzipped. A line without a scene has that of the line above."""
     with mistakes_at(str(path)):
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    records = []
+        content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        lines = content.decode("utf-8-sig").split("\n")
+    records: list[Record] = []
     for number, line in enumerate(lines, start=1):
         if line.strip():
             with mistakes_at(place := f"{path}, line {number}"):
                 fields = json.loads(line)
                 if not isinstance(fields, dict):
                     raise ValueError("each line must hold one JSON object")
+            if records and "scene" in records[-1].fields and not any(map(NAMES_A_SCENE.search, fields)):
+                fields["scene"] = records[-1].fields["scene"]
             records.append(Record(place, fields))
     if not records:
         raise SetupError(f"{path} is empty")

@@ -26,8 +26,9 @@ KEYBOARD_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 
 
 class Grammar:
-    def __init__(self, path: Path) -> None:
-        self._sources = _flatten(tomllib.loads(path.read_text(encoding="utf-8")))
+    def __init__(self, *paths: Path) -> None:
+        files = (_flatten(tomllib.loads(path.read_text(encoding="utf-8"))) for path in paths)
+        self._sources = {name: rule for rules in files for name, rule in rules.items()}
         self._rules = {name: list(map(_parse, templates)) for name, templates in self._sources.items()}
 
     def say(self, rng: Random, rule: str, **slots: str) -> str:
@@ -39,10 +40,11 @@ class Grammar:
     def __contains__(self, rule: str) -> bool:
         return rule in self._rules
 
-    def words(self, without: str | tuple[str, ...] = ()) -> set[str]:
-        """The literal words of all rules, but for those whose names start with `without`."""
-        templates = [t for name, rule in self._sources.items() if not name.startswith(without) for t in rule]
-        return set(split_words(re.sub(r"<[\w.]+>|\{\w+\}", " ", " ".join(templates))))
+    def words(self, without: str | tuple[str, ...] = (), only: str | tuple[str, ...] = "") -> set[str]:
+        """The literal words of the rules whose names start with `only`, and not with `without`."""
+        names = (name for name in self._sources if name.startswith(only) and not name.startswith(without))
+        templates = [template for name in names for template in self._sources[name]]
+        return set(split_words(re.sub(r"<[\w.]+>|\{\w+\}|[$@~:]\w+", " ", " ".join(templates))))
 
     def _expand(self, rng: Random, template: Template, slots: Mapping[str, str], parts: list[str]) -> None:
         for piece in template:

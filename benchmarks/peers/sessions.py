@@ -4,7 +4,8 @@ import os
 from typing import Any, cast
 
 from deixis.models.bundle import Bundle
-from deixis.models.dialog.runner import DialogModel, DialogState
+from deixis.models.dialog.loading import open_dialog_model
+from deixis.models.dialog.model import DialogState
 from deixis.models.resolver.history import History
 from deixis.models.resolver.runner import Resolver
 from deixis.models.runtime import Device
@@ -19,8 +20,8 @@ BATCH = int(os.environ.get("PEER_BATCH", 1))
 
 
 class Dialogs:
-    def __init__(self) -> None:
-        self.model = DialogModel(Bundle.open("clevr"), DEVICE)
+    def __init__(self, model: str = "clevr") -> None:
+        self.model = open_dialog_model(Bundle.open(model), DEVICE)
         self.states: dict[str, DialogState] = {}
 
     def answer(self, requests: list[Json]) -> list[Json]:
@@ -31,7 +32,7 @@ class Dialogs:
 
     def _open(self, request: Json) -> Json:
         model, id = self.model, str(len(self.states))
-        state = model.start(read_scene(request["scene"], model.domain, model.max_objects))
+        state = model.start(model.perception.read(request["scene"]))
         [(self.states[id], _)] = model.step([state], [model.read(request["caption"], caption=True)])
         return {"id": id}
 

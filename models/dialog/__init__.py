@@ -1,1 +1,1 @@
-"""CAM-MAC: questions about a scene that lean on earlier turns."""
+"""What all dialog models share."""

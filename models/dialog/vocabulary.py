@@ -18,6 +18,17 @@ def split_sentence(text: str) -> list[str]:
     return split_tokens(normalise(text))
 
 
+def nearest_spelling(word: str, known: Sequence[str], slips: int) -> str | None:
+    """Swapped letters are the likeliest slip, and then a dropped one: "gren" is green, not grey."""
+    matches = process.extract(word, known, scorer=OSA.distance, score_cutoff=slips)
+    best = min(
+        matches,
+        key=lambda match: (match[1], sorted(word) != sorted(match[0]), -fuzz.ratio(word, match[0])),
+        default=None,
+    )
+    return best[0] if best else None
+
+
 class Vocabulary:
     def __init__(self, words: Sequence[str], not_typos: Iterable[str] = ()) -> None:
         """`words` has the commonest first. `not_typos` are real words one slip away from them: wall, ball."""
@@ -38,11 +49,7 @@ class Vocabulary:
         """The known word that `word` would be a typo of."""
         if len(word) < 3 or not word.isalpha() or word in self.not_typos:
             return None
-        slips = 2 if len(word) >= 6 else 1
-        matches = process.extract(word, self.words, scorer=OSA.distance, score_cutoff=slips)
-        # A dropped letter is likelier than a wrong one: "gren" is green, not grey.
-        best = min(matches, key=lambda match: (match[1], -fuzz.ratio(word, match[0])), default=None)
-        return best[0] if best else None
+        return nearest_spelling(word, self.words, 2 if len(word) >= 6 else 1)
 
     def _guess_index(self, word: str) -> int:
         intended = self.intended(word)

@@ -5,10 +5,8 @@ from deixis.models.perception.grid import GRID_GRAPH, GridPerception
 from deixis.models.perception.objects import ObjectPerception, find_detector
 from deixis.models.runtime import Device
 
-Perception = ObjectPerception | GridPerception
 
-
-def open_perception(bundle: Bundle, device: Device) -> Perception:
+def open_perception(bundle: Bundle, device: Device) -> ObjectPerception | GridPerception:
     manifest = bundle.manifest
     if GRID_GRAPH in manifest.checksums:
         return GridPerception(bundle.read(GRID_GRAPH), device)

@@ -1,11 +1,10 @@
 """A dialog at one version. Each change gives a new one, so trying a change costs nothing to take back."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from deixis import schemas
-from deixis.models.dialog.runner import DialogModel, DialogState
-from deixis.models.scene import Scene
+from deixis.models.dialog.model import Answer, AnyScene, DialogModel, DialogState
 from deixis.models.text import normalise
 from deixis.models.tracking import NO_TRACKS, Tracks
 from deixis.service.camera import next_frame
@@ -32,7 +31,7 @@ class LastSceneChange:
         self.before: DialogState | None = None
         self.after: DialogState | None = None
 
-    def apply(self, model: DialogModel, state: DialogState, scene: Scene) -> DialogState:
+    def apply(self, model: DialogModel, state: DialogState, scene: AnyScene) -> DialogState:
         if self.after is None or self.before is not state or self.after.scene is not scene:
             self.before, self.after = state, model.change_scene(state, scene)
         return self.after
@@ -43,7 +42,7 @@ class Dialog(NamedTuple):
     read_log: Callable[[int, int], Awaitable[Page]]
     states: tuple[DialogState, ...]
     """After each of the last few turns. When undos have used them up, only a replay can go on."""
-    scene: Scene
+    scene: AnyScene
     """The live scene, which no state need have seen."""
     version: Version
     log_bytes: int
@@ -52,6 +51,8 @@ class Dialog(NamedTuple):
     last_change: LastSceneChange
     tracks: Tracks = NO_TRACKS
     turns: int = 0
+    open_question: Sequence[str] = ()
+    """What the model has just asked back about, which the next utterance may settle."""
     unsaved: tuple[bytes, ...] = ()
     unsaved_key: str | None = None
     unsaved_scene: bytes = b""
@@ -79,29 +80,39 @@ class Dialog(NamedTuple):
             objects += 0 if state.scene is self.scene else len(state.scene.objects)
         return size + OBJECT_BYTES * objects
 
-    async def answer(self, question: str) -> tuple[DialogState, Reply]:
-        state, answer = await self.engine.step(self.state, self.engine.model.read(question))
-        return state, entries.reply_of(answer, self.turns + 1)
+    async def answer(self, question: str) -> Reply:
+        """Without making it a turn."""
+        _, answer = await self._step(question)
+        return entries.reply_of(answer, self.turns + 1)
 
     async def ask(self, question: str, key: str | None = None) -> tuple["Dialog", Reply]:
         if key is not None and key in self.receipts:
             return self, await self._first_reply(question, key)
-        state, reply = await self.answer(question)
-        if reply["declined"]:
-            receipt = entries.encode(Turn(kind="receipt", question=question, key=key, reply=reply))
-            return (self if key is None else self._logging(receipt, key=key)), reply
-        turn = entries.encode(Turn(kind="turn", question=question, key=key, reply=reply))
-        if not self._scene_is_new:
-            return self.advanced(state)._logging(turn, key=key), reply
-        used = entries.encode(SceneChange(kind="scene", scene=self.engine.model.perception.store(self.scene)))
-        return self.advanced(state)._logging(used, turn, key=key), reply
+        state, answer = await self._step(question)
+        reply = entries.reply_of(answer, self.turns + 1)
+        entry = Turn(kind="receipt" if answer.declined else "turn", question=question, key=key, reply=reply)
+        if answer.settled:
+            entry["settles"] = self.open_question
+        if left_open := answer.open_question(self.open_question, question):
+            entry["leaves_open"] = left_open
+        dialog, logged = self._replace(open_question=left_open), [entries.encode(entry)]
+        if answer.declined:
+            is_news = key is not None or left_open is not self.open_question
+            return (dialog._logging(*logged, key=key) if is_news else self), reply
+        if self._scene_is_new:
+            used = SceneChange(kind="scene", scene=self.engine.model.perception.store(self.scene))
+            logged.insert(0, entries.encode(used))
+        return dialog.advanced(state)._logging(*logged, key=key), reply
+
+    def _step(self, question: str) -> Awaitable[tuple[DialogState, Answer]]:
+        return self.engine.step(self.state, self.engine.model.read(question, settles=self.open_question))
 
     async def undo(self, turn: int) -> tuple["Dialog", None]:
         if not 1 <= turn <= self.turns:
             raise Refusal("unknown_turn", f"there is no such turn; the dialog has {self.turns}")
         if turn != self.turns:
             raise Refusal("not_last_turn", f"only the last turn can be undone, which is turn {self.turns}")
-        return self.rewound(1)._logging(entries.encode(Undo(kind="undo"))), None
+        return self.rewound(1)._replace(open_question=())._logging(entries.encode(Undo(kind="undo"))), None
 
     async def change_scene(self, given: schemas.Scene, size: int, settings: Settings) -> "Dialog":
         """`size` is that of the request, in bytes."""

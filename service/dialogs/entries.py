@@ -4,11 +4,12 @@ A scene enters the log only just before a turn that used it, and is undone with 
 Changing what these hold means raising `store.base.FORMAT`.
 """
 
+from collections.abc import Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
 import orjson
 
-from deixis.models.dialog.runner import Answer
+from deixis.models.dialog.model import Answer
 
 Reply = dict[str, Any]
 """A `deixis.schemas.TurnReply`, kept as a dict because building the model costs more than sending it."""
@@ -33,6 +34,10 @@ class Turn(TypedDict):
     question: str
     key: str | None
     reply: Reply
+    settles: NotRequired[Sequence[str]]
+    """The utterances that it was a reply to, after the model had asked back."""
+    leaves_open: NotRequired[Sequence[str]]
+    """Those that the next utterance may settle."""
 
 
 class SceneChange(TypedDict):
@@ -71,7 +76,7 @@ def decode_scene(entry: bytes) -> SceneChange:
 
 def reply_of(answer: Answer, turn: int) -> Reply:
     declined, attention = answer.declined, answer.history_attention
-    return {
+    reply: Reply = {
         "turn": None if declined else turn,
         "answer": None if declined else answer.answer,
         "confidence": answer.confidence,
@@ -79,5 +84,8 @@ def reply_of(answer: Answer, turn: int) -> Reply:
         "objects": answer.objects,
         "history_attention": attention if turn <= WHOLE_ATTENTION_TURNS else attention[-RECENT_TURNS:],
         "unknown_words": answer.unknown_words,
-        "declined": {"code": declined.code, "message": declined.message} if declined else None,
+        "declined": declined._asdict() if declined else None,
+        "text": answer.text,
+        "understood": answer.understood,
     }
+    return reply | answer.order._asdict() if answer.order else reply

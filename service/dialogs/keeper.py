@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
+from deixis.models.dialog.model import AnyScene
 from deixis.models.errors import InputError
-from deixis.models.scene import Scene
 from deixis.service import metrics
 from deixis.service.catalog import Catalog
 from deixis.service.dialogs import entries
@@ -44,7 +44,7 @@ class Keeper:
         return time.time() + self._settings.dialog_idle_seconds
 
     async def create(
-        self, engine: DialogEngine, scene: Scene, caption: str | None, key: str | None, request: str | None
+        self, engine: DialogEngine, scene: AnyScene, caption: str | None, key: str | None, request: str | None
     ) -> Record:
         """With a `key`, `request` is a digest of what was sent, and a retry gets the first one's dialog."""
         name, stored = engine.model.name, engine.model.perception.store(scene)

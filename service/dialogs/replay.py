@@ -29,26 +29,31 @@ async def replay(dialog: Dialog, log: Log) -> Dialog:
     if not dialog.states or (dialog.version.scene and not live):
         raise DivergedError
     model, log_bytes, receipts = dialog.engine.model, dialog.log_bytes, {}
-    state = dialog.states[-1]
+    state, open_question = dialog.states[-1], dialog.open_question
     async for position, entry in log:
         kind = entries.kind_of(entry)
         log_bytes += 0 if kind == "opening" else len(entry)
         if kind == "scene" and position + 1 not in undone:
             scene = model.perception.restore(entries.decode_scene(entry)["scene"])
             state = model.change_scene(state, scene)
+        elif kind == "undo":
+            open_question = ()
         elif kind in ("turn", "receipt"):
             turn = entries.decode_turn(entry)
+            open_question = turn.get("leaves_open", ())
             if turn["key"] is not None:
                 receipts[turn["key"]] = position
             if kind == "turn" and position not in undone:
-                state, _ = await dialog.engine.step(state, model.read(turn["question"]))
+                state, _ = await dialog.engine.step(
+                    state, model.read(turn["question"], settles=turn.get("settles", ()))
+                )
                 dialog = dialog.advanced(state)
     dialog.receipts.update(receipts)
     if log.first.version.scene != dialog.version.scene:
         change = entries.decode_scene(live)
         scene, tracks = model.perception.restore(change["scene"]), Tracks(*change.get("tracks", ()))
         dialog = dialog._replace(scene=scene, tracks=tracks)
-    return dialog._replace(version=log.first.version, log_bytes=log_bytes)
+    return dialog._replace(version=log.first.version, log_bytes=log_bytes, open_question=open_question)
 
 
 async def _find_undone(log: Log) -> tuple[set[int], int]:

@@ -7,6 +7,7 @@ from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from deixis import schemas
+from deixis.models.dialog.model import AnyScene
 from deixis.models.resolver.history import History, Word
 from deixis.models.resolver.runner import EncodedScene, Scores, State
 from deixis.models.scene import Scene, read_scene
@@ -143,7 +144,7 @@ def no_words(resolver: ResolverEngine, context: Context) -> History[Reading]:
     return History(Reading(resolver.model.initial_state), context.settings.max_words)
 
 
-def reread(scene: Scene, resolver: ResolverEngine) -> Scene:
+def reread(scene: AnyScene, resolver: ResolverEngine) -> Scene:
     """A dialog's scene, in the resolver's domain."""
     return read_scene({"objects": scene.objects}, resolver.model.domain, resolver.model.max_objects)
 

@@ -15,6 +15,7 @@ NO_ANSWER: dict[str, Any] = {
     "answer_objects": [],
     "declined": None,
     "turn": None,
+    "text": None,
 }
 
 
@@ -30,7 +31,7 @@ async def answer_aloud(
         declined = None if error.code == "empty_question" else {"code": error.code, "message": error.message}
         return dialog, NO_ANSWER | {"declined": declined}
     if end is None:
-        _, reply = await dialog.answer(question)
+        reply = await dialog.answer(question)
     else:
         dialog, reply = await dialog.ask(question, end.idempotency_key)
     return dialog, {
@@ -39,4 +40,5 @@ async def answer_aloud(
         "answer_objects": reply["objects"],
         "declined": reply["declined"],
         "turn": reply["turn"] if end else None,
+        "text": reply.get("text"),
     }

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Request, Response
 
 from deixis import schemas
 from deixis.service import metrics
+from deixis.service.catalog import model_for
 from deixis.service.context import Context
 from deixis.service.dialogs.dialog import Dialog
 from deixis.service.errors import Refusal
@@ -36,7 +37,7 @@ async def create_dialog(request: Request) -> Response:
     key = idempotency_key(request)
     with ExitStack() as held:
         upload = await _receive_upload(request, context, held)
-        fields, engine = upload.fields, context.catalog.dialog(upload.fields.model)
+        fields, engine = upload.fields, context.catalog.dialog(model_for(upload.fields))
         check_length(fields.caption or "", context.settings)
         if fields.scene is None:
             scene = await context.images.perceive(engine.model, upload.image or b"", client_of(request))

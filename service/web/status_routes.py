@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.responses import FileResponse, PlainTextResponse
 
-from deixis.models.dialog.runner import DialogModel
+from deixis.models.dialog.model import DialogModel
 from deixis.models.resolver.runner import Resolver
 from deixis.schemas import ModelInfo, ModelList, Sample, SampleList
 from deixis.service import metrics

@@ -71,12 +71,8 @@ def test_a_newer_bundle_is_refused_by_name(copy):
 
 
 def test_the_shipped_bundles_fit_their_budget():
-    assert [folder.name for folder in shipped_bundles()] == [
-        "clevr",
-        "clevr-detector",
-        "clevr-en",
-        "pento-de",
-    ]
+    names = ["cam-mac", "clevr", "clevr-detector", "clevr-en", "open-en", "pento-de"]
+    assert [folder.name for folder in shipped_bundles()] == names
     assert sum(path.stat().st_size for folder in shipped_bundles() for path in folder.rglob("*")) < 40e6
 
 

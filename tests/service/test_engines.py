@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from deixis.models.bundle import Bundle
-from deixis.models.dialog.runner import DialogModel
+from deixis.models.dialog.loading import open_dialog_model
 from deixis.models.resolver.runner import Resolver
 from deixis.models.scene import encode_objects
 from deixis.service.engines import DialogEngine, ResolverEngine
@@ -24,7 +24,7 @@ def watched(model):
         in_thread.append(threading.current_thread() is not threading.main_thread())
         return graph(inputs)
 
-    model.graph = run
+    run.input_names, model.graph = graph.input_names, run
     return in_thread
 
 
@@ -55,7 +55,7 @@ def test_words_about_scenes_of_all_sizes(streams):
 
 @pytest.mark.parametrize("clients", [2, 7, 100])
 def test_turns(clients):
-    rng, model = Random(0), DialogModel(Bundle.open("clevr"))
+    rng, model = Random(0), open_dialog_model(Bundle.open("clevr"))
     states = [model.start(scene(rng, model, rng.randint(1, 32))) for _ in range(clients)]
     rows = [(state, model.read(rng.choice(QUESTIONS))) for state in states]
     alone = [model.step(*zip(row))[0] for row in rows]
@@ -63,12 +63,12 @@ def test_turns(clients):
     results = asyncio.run(together(DialogEngine(model), rows))
     assert any(in_thread)
     for (state, answer), (own_state, own_answer) in zip(results, alone, strict=True):
-        np.testing.assert_allclose(state.memory, own_state.memory, atol=1e-4)
+        np.testing.assert_allclose(state.carried[1], own_state.carried[1], atol=1e-4)
         assert answer.confidence == pytest.approx(own_answer.confidence, abs=2e-4)
 
 
 def test_one_client_stays_on_the_loop_from_dialog_to_dialog():
-    model = DialogModel(Bundle.open("clevr"))
+    model = open_dialog_model(Bundle.open("clevr"))
     engine, in_thread = DialogEngine(model), watched(model)
 
     async def converse():

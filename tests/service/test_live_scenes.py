@@ -84,7 +84,11 @@ def catalog():
 
 class Worker:
     def __init__(self, catalog, store):
-        self.engine, self.store, self.keeper = catalog.dialog(None), store, Keeper(catalog, store, SETTINGS)
+        self.engine, self.store, self.keeper = (
+            catalog.dialog("clevr"),
+            store,
+            Keeper(catalog, store, SETTINGS),
+        )
 
     async def create(self):
         scene = self.engine.model.perception.read(camera_frame(0))
@@ -124,7 +128,7 @@ async def workers(request, catalog, tmp_path):
 @pytest.fixture
 def steps(catalog, monkeypatch):
     """The utterances that the model has been given."""
-    engine, given = catalog.dialog(None), []
+    engine, given = catalog.dialog("clevr"), []
     step = engine.step
     monkeypatch.setattr(engine, "step", lambda state, said: given.append(said) or step(state, said))
     return given
@@ -154,11 +158,11 @@ async def test_any_worker_goes_on_as_if_only_the_standing_turns_and_their_scenes
         await pair[0].show(plain, used)
         assert_same_turn(await pair[0].ask(plain, question), reply)
     await pair[0].show(plain, scene)
-    _, expected = await (await pair[0].look(plain)).answer(QUESTIONS[1])
+    expected = await (await pair[0].look(plain)).answer(QUESTIONS[1])
     for worker in (*pair, workers()):
         dialog = await worker.look(id)
         assert dialog.scene.objects == scene["objects"]
-        assert_same_turn((await dialog.answer(QUESTIONS[1]))[1], expected)
+        assert_same_turn(await dialog.answer(QUESTIONS[1]), expected)
 
 
 @pytest.mark.anyio

@@ -12,6 +12,8 @@ def test_the_probes_and_the_models(server):
     models = ModelList.model_validate_json(server.http.get("/v1/models").content).models
     assert {model.name: model.kind for model in models} == {
         "clevr": "dialog",
+        "cam-mac": "dialog",
+        "open-en": "dialog",
         "clevr-en": "resolver",
         "pento-de": "resolver",
     }

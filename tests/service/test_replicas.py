@@ -133,7 +133,8 @@ def test_all_who_wait_for_a_frozen_redis_share_one_timeout(start_server, redis):
     assert set(map(refusal, replies)) == {(503, "store_unavailable")}
     wait_until(lambda: server.http.get("/readyz").is_success)
     assert [ask(server.http, dialog, QUESTIONS[0], "k")["turn"] for dialog in dialogs] == [1] * 5
-    assert sum("Timeout" in event["cause"] for event in server.events("store_unavailable")) == 1
+    events = wait_until(lambda: server.events("store_unavailable"))
+    assert sum("Timeout" in event["cause"] for event in events) == 1
 
 
 class Switch:

@@ -1,1 +1,1 @@
-"""Generating dialogs, and training and scoring CAM-MAC on them."""
+"""Corpora, scoring and commands for any dialog model."""

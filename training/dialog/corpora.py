@@ -1,21 +1,28 @@
 """Dialogs with known answers: CLEVR-Dialog's, a user's recordings, or generated ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from deixis.models.dialog.settings import DECLINES, MAX_OBJECTS, MAX_WORDS
+from deixis.models.dialog.model import DECLINES
 from deixis.models.dialog.vocabulary import split_sentence
 from deixis.models.domain import Domain
-from deixis.models.scene import Scene, encode_objects, read_scene
+from deixis.models.open_en.scene import has_labels
 from deixis.models.text import normalise
 from deixis.training.clevr import LabelledImage, read_images, read_json
-from deixis.training.dialog.generator import Turn
 from deixis.training.records import Record, mistakes_at
+
+MAX_WORDS = 64
+NOBODYS = "?"  # the answer where too few agree on any
+AGREEING = 3  # of VQA's ten people, for an answer to be right
+
+Reader = Callable[[Mapping[str, Any]], Any]
+"""Makes a model's scene from its record."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,18 +33,36 @@ class Question:
     kind: str = ""
     source: int | None = None
     """The turn that it depends on, the caption being 0."""
-    new_scene: Scene | None = None
+    also_right: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
 class Dialog:
-    scene: Scene
+    scene: Any
     caption: str | None
     questions: list[Question]
     image: Path | None = None
 
 
-def read_official(folder: Path, split: str, domain: Domain) -> list[Dialog]:
+class Lines(StrEnum):
+    """One half of a file may be studied, and the other scored."""
+
+    ALL = "all"
+    ODD = "odd"
+    EVEN = "even"
+
+    def of(self, records: list[Record]) -> list[Record]:
+        return records if self == Lines.ALL else records[self == Lines.EVEN :: 2]
+
+
+def with_labels(read: Reader, labels: list[str] | None) -> Reader:
+    """Scenes of labelled objects gain the detector's `labels`."""
+    return lambda scene: read(
+        {"labels": labels, **scene} if labels and has_labels(scene.get("objects", [])) else scene
+    )
+
+
+def read_official(folder: Path, split: str, read: Reader) -> list[Dialog]:
     """CLEVR with CLEVR-Dialog's `clevr_SPLIT_raw*.json` in `dialogs/` (Kottur et al. 2019)."""
     images = read_images(folder, split)
     default = folder / "dialogs" / f"clevr_{split}_raw.json"
@@ -45,7 +70,7 @@ def read_official(folder: Path, split: str, domain: Domain) -> list[Dialog]:
     dialogs = []
     for entry in read_json(path):
         image = images[entry["image_filename"]]
-        scene = read_scene(image.record, domain, MAX_OBJECTS)
+        scene = read(image.record)
         for dialog in entry["dialogs"]:
             rounds = zip(dialog["dialog"], dialog["graph"]["history"][1:], strict=True)
             questions = [
@@ -66,6 +91,8 @@ class RecordedTurn(BaseModel):
 
     question: str
     answer: str | None
+    answers: list[str] = []
+    """Those of several people."""
     kind: str = ""
 
     @field_validator("question")
@@ -94,6 +121,7 @@ class RecordedDialog(BaseModel):
     scene: dict[str, Any] | None = None
     image_filename: str | None = None
     caption: str | None = None
+    kind: str = ""
     turns: list[RecordedTurn] = Field(min_length=1)
 
     @model_validator(mode="after")
@@ -107,7 +135,7 @@ class RecordedDialog(BaseModel):
 
 
 def read_recorded(
-    records: Sequence[Record], domain: Domain, images: dict[str, LabelledImage] | None = None
+    records: Sequence[Record], domain: Domain, read: Reader, images: dict[str, LabelledImage] | None = None
 ) -> list[Dialog]:
     """Each record has a `scene`, or the `image_filename` of one of the CLEVR `images`."""
     spelling = {
@@ -122,24 +150,17 @@ def read_recorded(
                 raise ValueError(
                     'a dialog needs a "scene", or with --clevr the "image_filename" of a CLEVR image'
                 )
-            scene = read_scene(image.record if image else dialog.scene or {}, domain, MAX_OBJECTS)
+            scene = read(image.record if image else dialog.scene or {})
         questions = []
         for turn in dialog.turns:
             answer = turn.answer and spelling.setdefault(normalise(turn.answer), normalise(turn.answer))
-            questions.append(Question(turn.question, answer, turn.kind))
+            others = frozenset(
+                normalise(text) for text in turn.answers if turn.answers.count(text) >= AGREEING
+            )
+            answer = answer if not turn.answers or answer in others else min(others, default=NOBODYS)
+            questions.append(Question(turn.question, answer, turn.kind or dialog.kind, also_right=others))
         dialogs.append(Dialog(scene, dialog.caption, questions, image.path if image else None))
     return dialogs
-
-
-def from_generated(turns: Sequence[Turn], domain: Domain) -> Dialog:
-    questions, scene = [], turns[0].scene
-    for turn in turns[turns[0].is_caption :]:
-        new_scene = encode_objects(turn.scene, domain) if turn.scene != scene else None
-        answer = None if turn.outcome.answer in DECLINES else turn.outcome.answer
-        questions.append(Question(turn.text, answer, turn.kind, new_scene=new_scene))
-        scene = turn.scene
-    caption = turns[0].text if turns[0].is_caption else None
-    return Dialog(encode_objects(turns[0].scene, domain), caption, questions)
 
 
 def with_history(texts: Sequence[str], answers: Sequence[str]) -> Iterator[str]:

@@ -1,17 +1,20 @@
 """Scoring a dialog bundle through the code that serves it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from random import Random
 
 from deixis.models.detector.image import MAX_PIXELS
-from deixis.models.dialog.runner import Answer, DialogModel, DialogState
+from deixis.models.dialog.model import DECLINES, Answer, DialogModel, DialogState
 from deixis.models.domain import Domain
 from deixis.models.errors import InputError
-from deixis.models.scene import Scene, encode_objects
-from deixis.training.dialog.corpora import Dialog, Question, from_generated, with_history
-from deixis.training.dialog.generator import Generator
+from deixis.models.text import normalise
+from deixis.training.cam_mac.batches import CLEVR_OBJECTS
+from deixis.training.cam_mac.generator import Interview
+from deixis.training.dialog.corpora import Dialog, Question, with_history
 from deixis.training.metrics import calibration_error
+from deixis.training.scenes import random_objects
 
 BATCH = 32
 HELD_OUT_SEED = "held out"  # training seeds its batches with "SEED/STEP"
@@ -30,7 +33,16 @@ class Result:
 
     @property
     def right(self) -> bool:
-        return self.given == self.question.answer
+        given, question = self.given, self.question
+        return given == question.answer or normalise(given or "") in (
+            *question.also_right,
+            normalise(question.answer or "") or None,
+        )
+
+    @property
+    def wrong(self) -> bool:
+        """An answer was given, and it is not right."""
+        return self.given is not None and not self.right
 
 
 def ask_all(model: DialogModel, dialogs: Sequence[Dialog], true_history: bool = False) -> list[Result]:
@@ -47,10 +59,8 @@ def _ask(model: DialogModel, dialogs: Sequence[Dialog], true_history: bool) -> l
         utterances = []
         for row in rows:
             question = dialogs[row].questions[turn]
-            if question.new_scene:
-                states[row] = model.change_scene(states[row], question.new_scene)
             text = question.text
-            if model.settings.concatenate_history:
+            if model.bundle.manifest.settings.get("concatenate_history"):
                 text = _with_history(dialogs[row], results[row], text, true_history)
             utterances.append(model.read(text))
         for row, (state, answer) in zip(
@@ -62,8 +72,10 @@ def _ask(model: DialogModel, dialogs: Sequence[Dialog], true_history: bool) -> l
 
 
 def _opened(model: DialogModel, dialog: Dialog) -> DialogState:
-    state = model.start(dialog.scene)
-    return model.step([state], [model.read(dialog.caption, caption=True)])[0][0] if dialog.caption else state
+    state: DialogState = model.start(dialog.scene)
+    if dialog.caption:
+        [(state, _)] = model.step([state], [model.read(dialog.caption, caption=True)])
+    return state
 
 
 def _with_history(dialog: Dialog, earlier: list[Result], text: str, true_history: bool) -> str:
@@ -75,26 +87,32 @@ def _with_history(dialog: Dialog, earlier: list[Result], text: str, true_history
     return last
 
 
-def from_pixels(
-    perceive: Callable[[bytes, int], Scene], dialogs: Iterable[Dialog], domain: Domain
-) -> list[Dialog]:
+def from_pixels(model: DialogModel, dialogs: Iterable[Dialog]) -> list[Dialog]:
     """The same dialogs about what is seen in their images. A refused image leaves an empty scene."""
-    scenes: dict[object, Scene] = {}
+    scenes: dict[object, object] = {}
     seen = []
     for dialog in dialogs:
         assert dialog.image is not None
         if dialog.image not in scenes:
             try:
-                scenes[dialog.image] = perceive(dialog.image.read_bytes(), MAX_PIXELS)
+                scenes[dialog.image] = model.perception.perceive(dialog.image.read_bytes(), MAX_PIXELS)
             except InputError:
-                scenes[dialog.image] = encode_objects([], domain)
+                scenes[dialog.image] = model.perception.read({"objects": []})
         seen.append(replace(dialog, scene=scenes[dialog.image]))
     return seen
 
 
-def generate(domain: Domain, count: int, turns: int) -> list[Dialog]:
-    generator, rng = Generator(domain), Random(HELD_OUT_SEED)
-    return [from_generated(generator.dialog(rng, rng.randint(1, 16), turns), domain) for _ in range(count)]
+def generate(model: DialogModel, domain: Domain, count: int, turns: int) -> list[Dialog]:
+    """Answerable questions of CLEVR-Dialog's kinds, about any domain's objects."""
+    rng, dialogs = Random(HELD_OUT_SEED), []
+    for _ in range(count):
+        objects = random_objects(rng, domain, rng.randint(3, CLEVR_OBJECTS))
+        interview = Interview(rng, domain, objects)
+        caption, drawn = interview.caption(may_be_idle=False), iter(interview.question, None)
+        answerable = islice((turn for turn in drawn if turn.answer not in DECLINES), turns)
+        questions = [Question(turn.text, turn.answer) for turn in answerable]
+        dialogs.append(Dialog(model.perception.read({"objects": objects}), caption.text, questions))
+    return dialogs
 
 
 def share(flags: Iterable[object]) -> float:
@@ -104,9 +122,10 @@ def share(flags: Iterable[object]) -> float:
 
 def summarise(results: Sequence[Result]) -> dict[str, float]:
     """Figures that apply to these questions. A decline is wrong unless a decline is the right answer."""
-    answered = [result for result in results if not result.answer.declined]
+    answered = [result for result in results if result.given is not None]
     figures = {
         "accuracy": share(result.right for result in results),
+        "wrong": share(result.wrong for result in results),
         "answerable declined": share(r.answer.declined for r in results if r.question.answer is not None),
         "unanswerable declined": share(r.answer.declined for r in results if r.question.answer is None),
         "attention on the dependence": share(

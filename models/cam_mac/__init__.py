@@ -1,0 +1,1 @@
+"""CAM-MAC as published, for a vocabulary that training fixes."""

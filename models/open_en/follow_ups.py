@@ -1,0 +1,115 @@
+"""Completing an utterance that leans on the last one: "and the cube?", "how many are not?"."""
+
+from dataclasses import replace
+
+from deixis.models.open_en.matcher import Matcher
+from deixis.models.open_en.meaning import Link, Meaning, Mention, Operation, Reference, Role
+
+TALLIES = (Operation.COUNT, Operation.EXIST, Operation.MORE, Operation.FEWER, Operation.EQUAL)
+NOT_ANCHORS = (Link.AMONG, Link.PLUS)
+
+
+def completed(meaning: Meaning, last: Meaning | None, matcher: Matcher) -> Meaning | None:
+    """None where it leans on nothing that it fits."""
+    subject = meaning.subject
+    if subject and subject[Role.OPPOSITE]:
+        return replace(meaning, subject=_opposite(last.subject)) if last and last.subject else None
+    if meaning.operation != Operation.AGAIN:
+        return meaning
+    if last is None:
+        return (
+            replace(meaning, operation=Operation.VALUE)
+            if subject and not subject.is_singular and subject[Role.REST]
+            else None
+        )
+    if subject is None:
+        return _with_predicate(meaning.predicate, last, matcher)
+    old = last.subject
+    if old is None or last.operation not in TALLIES or subject[Role.REST]:
+        if (
+            old
+            and subject.is_singular
+            and (links := _with_anchor(old, subject))
+            and old.reference != Reference.IT
+            and not last.predicate.words
+        ):
+            return replace(last, subject=replace(old, links=links))  # what is behind it; and the cube?
+        return replace(last, subject=subject, topic=None)
+    if subject.is_singular:
+        links = _with_anchor(old, subject)
+        return replace(
+            last, subject=replace(old, links=links) if links else replace(subject, reference=Reference.SOME)
+        )
+    return replace(last, subject=_redescribed(old, subject, matcher))
+
+
+def _opposite(subject: Mention) -> Mention:
+    """With the last thing said of it negated."""
+    if terms := subject[Role.TERM]:
+        return replace(
+            subject,
+            words=subject.words
+            | {Role.TERM: [*terms[:-1], terms[-1]._replace(negated=not terms[-1].negated)]},
+        )
+    if subject.links:
+        return replace(
+            subject,
+            links=[*subject.links[:-1], replace(subject.links[-1], negated=not subject.links[-1].negated)],
+        )
+    return Mention(Link.SUBJECT, Reference.SOME, links=[replace(subject, link=Link.AMONG, negated=True)])
+
+
+def _with_anchor(owner: Mention, anchor: Mention) -> list[Mention] | None:
+    for at, link in enumerate(owner.links):
+        if link.link not in NOT_ANCHORS:
+            new = replace(
+                anchor,
+                link=link.link,
+                negated=link.negated,
+                words=anchor.words | {Role.BASIS: list(link[Role.BASIS])},
+            )
+            return [*owner.links[:at], new, *owner.links[at + 1 :]]
+    return None
+
+
+def _with_predicate(said: Mention, last: Meaning, matcher: Matcher) -> Meaning | None:
+    """ "And behind?" keeps the anchor, and "and blue?" the other words."""
+    in_predicate = last.operation in (Operation.VERIFY, Operation.MOSTLY, Operation.COMMAND)
+    if (owner := last.predicate if in_predicate else last.subject) is None:
+        return None
+    if said.links:
+        new, old = said.links[0], next((link for link in owner.links if link.link not in NOT_ANCHORS), None)
+        if old is None and last.operation not in TALLIES and not in_predicate:
+            owner = Mention(Link.SUBJECT)
+        link = replace(old, link=new.link, words={}) if old and new.reference == Reference.IT else new
+        owner = replace(owner, links=[*(other for other in owner.links if other is not old), link])
+    elif in_predicate:
+        owner = replace(said, negated=owner.negated)
+    elif last.operation in TALLIES:
+        owner = _redescribed(owner, said, matcher)
+    else:
+        return None
+    return replace(last, predicate=owner) if in_predicate else replace(last, subject=owner)
+
+
+def _redescribed(old: Mention, new: Mention, matcher: Matcher) -> Mention:
+    """After "how many small red cubes", "blue ones" are small blue cubes, and "balls" any balls."""
+    links = new.links or [
+        link
+        for link in old.links
+        if link.link != Link.PLUS and (link.link != Link.AMONG or link.ids is not None)
+    ]
+    if new[Role.NOUN] or (new.link == Link.SUBJECT and new.reference != Reference.ONES):
+        return replace(old, words=new.words, links=links)
+    replaced = {name for term in new[Role.TERM] for name in matcher.match(term.text, False).attributes}
+    kept = [
+        term for term in old[Role.TERM] if replaced.isdisjoint(matcher.match(term.text, False).attributes)
+    ]
+    kinds = [
+        link
+        for link in old.links
+        if link.link == Link.AMONG and link not in links and matcher.noun not in replaced
+    ]
+    return replace(
+        old, words=old.words | new.words | {Role.TERM: [*kept, *new[Role.TERM]]}, links=[*links, *kinds]
+    )

@@ -1,0 +1,122 @@
+"""What is known of English words apart from any scene: a table that training makes from WordNet."""
+
+import gzip
+import re
+from dataclasses import dataclass
+from enum import IntFlag, auto
+from typing import Self
+
+import orjson
+
+from deixis.models.dialog.vocabulary import split_sentence
+
+CARDINALS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+CARDINALS += " sixteen seventeen eighteen nineteen twenty"
+ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth"
+NUMBERS = {word: value for words in (CARDINALS, ORDINALS) for value, word in enumerate(words.split())}
+NUMBERS |= {"thirty": 30, "forty": 40, "fifty": 50, "hundred": 100, "dozen": 12, "both": 2, "pair": 2}
+MAX_LETTERS = 40
+CURRENCIES = {"$": "dollars", "€": "euros", "£": "quid"}
+CURRENCY, DECIMAL = (
+    re.compile(r"([$€£]) ?([0-9]+(?:\.[0-9]+)?)"),
+    re.compile(r"\b([0-9]{1,15}\.[0-9]{1,15})\b"),
+)
+DIGITS = re.compile(r"([0-9]{1,15}(?:\.[0-9]+)?)(st|nd|rd|th)?")
+
+
+class WordClass(IntFlag):
+    THING = auto()  # a noun for something that one can point at
+    NOUN = auto()
+    PLURAL = auto()
+    ADJECTIVE = auto()
+    COMPARATIVE = auto()
+    SUPERLATIVE = auto()
+    VERB = auto()
+    ING = auto()
+    ED = auto()
+    ADVERB = auto()
+    NUMBER = auto()
+    ORDINAL = auto()
+    CODE = auto()  # letters and digits
+    # From the vocabulary
+    QUALITY = auto()  # a colour, size or material
+    PROPERTY = auto()  # the name of an attribute
+    # From the scene
+    LABEL = auto()
+    VALUE = auto()
+    KEY = auto()
+    ID = auto()
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    classes: dict[str, int]
+    """Every form of every word, the commonest first."""
+    lemmas: dict[str, str]
+    """For inflected nouns, adjectives and verbs: knives, cheapest, weighs."""
+    senses: dict[str, list[int]]
+    """For the lemma of a noun, the kinds of thing that it names, the usual one first."""
+    broader: list[list[int]]
+    """For each sense, those directly above it."""
+    opposites: dict[str, list[str]]
+
+    def classes_of(self, word: str) -> int:
+        if digits := word[0].isdigit() and DIGITS.fullmatch(word):
+            return WordClass.ORDINAL.value if digits[2] else WordClass.NUMBER.value
+        return self.classes.get(word, 0) if word.isalpha() else WordClass.CODE.value
+
+    def lemma(self, phrase: str) -> str:
+        """With its last word uninflected, and no spaces: "trash cans" and "trashcan" are one thing."""
+        *modifiers, head = phrase.split()
+        guess = head if head in self.classes or len(head) < 3 else head.removesuffix("s")
+        return "".join(modifiers) + self.lemmas.get(head, guess)
+
+    def plural(self, phrase: str) -> str:
+        """Of the forms that a noun may take, the first that is known."""
+        modifiers, space, head = phrase.rpartition(" ")
+        if head in self.lemmas or not head.isalpha():
+            return phrase
+        forms = (
+            f"{head}s",
+            f"{head}es",
+            f"{head[:-1]}ies",
+            f"{head[:-1]}ves",
+            f"{head[:-2]}ves",
+            f"{head[:-2]}en",
+        )
+        known = (form for form in ("people", "mice", *forms) if self.lemmas.get(form) == head)
+        return modifiers + space + next(known, forms[0])
+
+    def above(self, senses: list[int]) -> set[int]:
+        found, unvisited = set(), list(senses)
+        while unvisited:
+            for sense in self.broader[unvisited.pop()]:
+                if sense not in found:
+                    found.add(sense)
+                    unvisited.append(sense)
+        return found
+
+    def dump(self) -> bytes:
+        return gzip.compress(orjson.dumps(self), mtime=0)
+
+    @classmethod
+    def load(cls, content: bytes) -> Self:
+        return cls(**orjson.loads(gzip.decompress(content)))
+
+
+def split_text(text: str) -> list[str]:
+    """Words without case or punctuation, but 2.50 stays one word, and "$5" becomes "5 dollars"."""
+    if text.isalpha() and text.isascii():
+        return [text.lower()]
+    text = CURRENCY.sub(lambda match: f"{match[2]} {CURRENCIES[match[1]]}", text)
+    pieces = DECIMAL.split(text)
+    return [
+        word[:MAX_LETTERS]
+        for at, piece in enumerate(pieces)
+        for word in ([piece] if at % 2 else split_sentence(piece))
+    ]
+
+
+def number_in(word: str) -> float | None:
+    digits = DIGITS.fullmatch(word)
+    return float(digits[1]) if digits else NUMBERS.get(word)

@@ -1,0 +1,289 @@
+"""What an utterance means: mentions of objects, and what is asked or ordered of them.
+
+The network gives each word a `Tag`. A word with a link heads a mention, and every other word points at the
+head of the mention that it belongs to. "How many red cubes are behind it" is
+
+    count( subject: cubes[noun] red[term] ( behind: it ) )
+
+Words that point at the utterance itself make its predicate: "red" in "is it red", "in the bowl" in "put it in
+the bowl".
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
+from itertools import pairwise
+from typing import NamedTuple
+
+
+class Operation(StrEnum):
+    OUTSIDE = auto()  # not about the scene, or more than a meaning can hold
+    STATEMENT = auto()  # a caption
+    VALUE = auto()  # what colour is it; what is behind it; which things are green
+    WHERE = auto()
+    COUNT = auto()
+    EXIST = auto()
+    VERIFY = auto()  # is it red; are all cubes behind it
+    MOSTLY = auto()  # are most cubes red
+    CHOICE = auto()  # is it red or blue
+    SIDE = auto()  # is it left or right of the cube
+    AGREE = auto()  # are they the same colour
+    DISTINCT = auto()  # is each a different colour
+    SHARED = auto()  # what do they have in common
+    VARIETY = auto()  # how many different colours
+    COMMONEST = auto()
+    RAREST = auto()
+    TOTAL = auto()  # what do they cost together
+    MORE = auto()  # than the second subject, or than a number
+    FEWER = auto()
+    EQUAL = auto()
+    MAJORITY = auto()  # are there more cubes or balls
+    DIFFERENCE = auto()  # how many more cubes than balls
+    AGAIN = auto()  # the last question, with a part replaced: and the cube?
+    DESCRIPTION = auto()  # the left one
+    COMMAND = auto()
+
+
+class Role(StrEnum):
+    NONE = auto()  # grammar and politeness
+    VOID = auto()  # taken back: the first noun in "how many cubes, no, balls"
+    NOUN = auto()
+    TERM = auto()  # describes: red, M6
+    ATTRIBUTE = auto()  # is asked for, or makes things odd or twins: colour, cost
+    BASIS = auto()  # of a comparison with this mention: the same *colour* as, *cheaper* than
+    MOST = auto()  # cheapest, most *expensive*
+    NUMBER = auto()  # the *two* cubes
+    AMOUNT = auto()  # costs more than *5*
+    ORDINAL = auto()
+    ID = auto()
+    VERB = auto()
+    # Places
+    LEFT = auto()
+    RIGHT = auto()
+    FRONT = auto()
+    BACK = auto()
+    TOP = auto()
+    BOTTOM = auto()
+    MIDDLE = auto()
+    MIDMOST = auto()  # CLEVR-Dialog's centre, with at most half of all objects on each side
+    APART = auto()  # off by itself
+    # Traits
+    OTHER = auto()
+    REST = auto()
+    EARLIER = auto()
+    FIRST = auto()  # the first one that I asked about
+    ODD = auto()
+    TWIN = auto()
+    COMMON = auto()
+    HIDDEN = auto()
+    ONLY = auto()
+    OPPOSITE = auto()  # how many are *not*
+
+
+PLACES = frozenset(list(Role)[list(Role).index(Role.LEFT) : list(Role).index(Role.OTHER)])
+
+
+class Link(StrEnum):
+    """How a mention bears on the one that it points at."""
+
+    NONE = auto()
+    SUBJECT = auto()
+    SECOND = auto()  # what the subject's number is compared with
+    TOPIC = auto()  # named first, and "it" or "they" in the rest of the utterance
+    PLUS = auto()  # cubes and balls; red or blue
+    AMONG = auto()
+    SAME = auto()
+    DIFFERENT = auto()
+    MORE = auto()
+    LESS = auto()
+    NEAREST = auto()
+    FARTHEST = auto()
+    TOWARD = auto()  # bring it *to* the sink; which side *of* the cube
+    # Relations of place, which geometry.py defines
+    LEFT = auto()
+    RIGHT = auto()
+    FRONT = auto()
+    BEHIND = auto()
+    NEXT_LEFT = auto()  # the next in order, however far away along the other axis
+    NEXT_RIGHT = auto()
+    NEXT_FRONT = auto()
+    NEXT_BEHIND = auto()
+    ABOVE = auto()
+    BELOW = auto()
+    NEAR = auto()
+    BETWEEN = auto()
+    ON = auto()
+    UNDER = auto()
+    IN = auto()
+    AROUND = auto()  # the bowl with an apple in it
+    COVERED = auto()
+    COVERING = auto()
+
+
+class Reference(StrEnum):
+    ONE = auto()  # the cube
+    FAMILIAR = auto()  # the small one: of those just talked about, if one fits
+    SOME = auto()  # a cube, any cubes
+    ALL = auto()  # the cubes
+    ONES = auto()  # how many are red: of those just talked about, if there are several
+    IT = auto()
+    THEM = auto()
+
+
+# What each operation makes use of. A reading with anything else would drop a word, and is declined.
+COMPARISONS = {Operation.MORE, Operation.FEWER, Operation.EQUAL, Operation.MAJORITY, Operation.DIFFERENCE}
+NEGATABLE = {Operation.EXIST, Operation.AGREE, Operation.MORE, Operation.FEWER, Operation.COMMAND}
+WITH_PREDICATE = {Operation.VERIFY, Operation.MOSTLY, Operation.AGAIN, Operation.STATEMENT}
+WITH_LINKS = {Operation.CHOICE, Operation.SIDE, Operation.COMMAND}
+OWN_ROLES: dict[Operation, set[Role]] = {
+    **{
+        Operation(name): {Role.ATTRIBUTE}
+        for name in ("value", "choice", "agree", "distinct", "variety", "total", "rarest")
+    },
+    **{operation: {Role.NUMBER} for operation in (Operation.MORE, Operation.FEWER, Operation.EQUAL)},
+    Operation.COMMONEST: {Role.ATTRIBUTE, Role.NUMBER},
+    Operation.SIDE: set(PLACES),
+    Operation.COMMAND: {Role.VERB},
+}
+
+
+class Tag(NamedTuple):
+    role: Role = Role.NONE
+    negated: bool = False
+    link: Link = Link.NONE
+    reference: Reference = Reference.SOME
+    parent: int = 0
+    """The place of a head among the words, from 1. The utterance itself is 0."""
+
+
+class Term(NamedTuple):
+    text: str
+    negated: bool = False
+
+
+@dataclass(slots=True)
+class Mention:
+    link: Link = Link.NONE
+    reference: Reference = Reference.SOME
+    negated: bool = False
+    words: dict[Role, list[Term]] = field(default_factory=dict)
+    links: list["Mention"] = field(default_factory=list)
+    ids: tuple[str, ...] | None = None
+    """The objects that a pronoun meant when it was said."""
+
+    def __getitem__(self, role: Role) -> Sequence[Term]:
+        return self.words.get(role, ())
+
+    def linked(self, link: Link) -> "Mention | None":
+        return next((other for other in self.links if other.link == link), None)
+
+    def conjuncts(self) -> Iterator["Mention"]:
+        yield self
+        for other in self.links:
+            if other.link == Link.PLUS:
+                yield from other.conjuncts()
+
+    @property
+    def is_singular(self) -> bool:
+        return self.reference in (Reference.ONE, Reference.FAMILIAR, Reference.IT)
+
+
+@dataclass(slots=True)
+class Meaning:
+    operation: Operation
+    predicate: Mention
+    """Where it is negated, so is the whole: "are there no cubes", "don't touch it"."""
+    subject: Mention | None = None
+    second: Mention | None = None
+    topic: Mention | None = None
+
+
+def assemble(
+    operation: Operation, negated: bool, words: Sequence[str], tags: Sequence[Tag]
+) -> Meaning | None:
+    """None where the tags make no tree, or leave a word out of it."""
+    mentions = {0: Mention(negated=negated)}
+    for place, tag in enumerate(tags, 1):
+        if tag.link != Link.NONE:
+            mentions[place] = Mention(tag.link, tag.reference, tag.negated)
+    parts: dict[Link, Mention] = {}
+    for place, (word, tag) in enumerate(zip(words, tags, strict=True), 1):
+        if is_head := tag.link != Link.NONE:
+            if tag.link in (Link.SUBJECT, Link.SECOND, Link.TOPIC):
+                if parts.setdefault(tag.link, mentions[place]) is not mentions[place]:
+                    return None
+            elif _reaches_a_part(place, tags):
+                mentions[tag.parent].links.append(mentions[place])
+            else:
+                return None
+        if tag.role not in (Role.NONE, Role.VOID):
+            if (owner := mentions.get(place if is_head else tag.parent)) is None:
+                return None
+            owner.words.setdefault(tag.role, []).append(Term(word, tag.negated and not is_head))
+    subject, second = parts.get(Link.SUBJECT), parts.get(Link.SECOND)
+    for mention in mentions.values():
+        _lend_noun(mention, mention.linked(Link.PLUS))
+        for at, (link, following) in enumerate(pairwise(mention.links)):
+            if link.reference == Reference.FAMILIAR and not link.words and not link.links:
+                mention.links[at] = replace(following, link=link.link)  # behind and left of the cube
+    _lend_noun(subject, second)
+    predicate = mentions[0]
+    if (
+        operation in (Operation.VERIFY, Operation.CHOICE)
+        and subject
+        and not predicate.links
+        and not predicate.words
+    ):
+        # In "is the cube left of the ball", the relation is the question, and no part of the subject.
+        subject.links, predicate.links = subject.links[:-1], subject.links[-1:]
+    meaning = Meaning(operation, predicate, subject, second, parts.get(Link.TOPIC))
+    return (
+        meaning
+        if _uses_every_part(meaning) and all(map(_uses_every_word, list(mentions.values())[1:]))
+        else None
+    )
+
+
+def _uses_every_part(meaning: Meaning) -> bool:
+    operation, predicate = meaning.operation, meaning.predicate
+    if (meaning.second and operation not in COMPARISONS) or (
+        predicate.negated and operation not in NEGATABLE
+    ):
+        return False
+    if operation in WITH_PREDICATE:
+        return not predicate[Role.VERB] and not predicate[Role.BASIS]
+    return predicate.words.keys() <= OWN_ROLES.get(operation, set()) and (
+        not predicate.links or operation in WITH_LINKS
+    )
+
+
+def _uses_every_word(mention: Mention) -> bool:
+    is_compared = mention.link in (Link.SAME, Link.DIFFERENT, Link.MORE, Link.LESS)
+    names_a_value = any(mention[role] for role in (Role.ODD, Role.TWIN, Role.COMMON, Role.TERM))
+    strays = (
+        Role.VERB,
+        *(Role.BASIS, Role.AMOUNT) * (not is_compared),
+        *(Role.ATTRIBUTE,) * (not names_a_value),
+    )
+    return not any(mention[role] for role in strays)
+
+
+def _reaches_a_part(place: int, tags: Sequence[Tag]) -> bool:
+    for _ in tags:
+        if place == 0 or tags[place - 1].link in (Link.SUBJECT, Link.SECOND, Link.TOPIC):
+            return True
+        if tags[place - 1].link == Link.NONE:
+            return False
+        place = tags[place - 1].parent
+    return place == 0
+
+
+def _lend_noun(first: Mention | None, second: Mention | None) -> None:
+    """In "the red and the blue cube" and "more red cubes than blue ones", one noun serves both."""
+    if first is None or second is None:
+        return
+    for bare, other in ((first, second), (second, first)):
+        if bare.reference in (Reference.ONES, Reference.FAMILIAR) and not bare[Role.NOUN]:
+            bare.reference = Reference.ONE if bare.is_singular else Reference.ALL
+            if other[Role.NOUN]:
+                bare.words[Role.NOUN] = other.words[Role.NOUN]

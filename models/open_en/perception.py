@@ -1,0 +1,40 @@
+"""Where the open model's scenes come from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from deixis.models.open_en.scene import OpenScene, read_open_scene
+from deixis.models.open_en.vocabulary import Vocabulary
+from deixis.models.perception.objects import ObjectPerception
+
+MANY_VALUES = 400
+
+
+@dataclass(frozen=True)
+class OpenPerception:
+    vocabulary: Vocabulary
+    images: ObjectPerception
+    """Has the model's domain, and a detector if one fits that."""
+    is_slow = False
+
+    @property
+    def reads_images(self) -> bool:
+        return self.images.reads_images
+
+    def read(self, record: Mapping[str, Any]) -> OpenScene:
+        scene = read_open_scene(record, self.images.domain, self.vocabulary)
+        if sum(map(len, scene.objects)) + len(scene.labels or ()) > MANY_VALUES:
+            _ = scene.matcher  # now, since a large request is read beside the event loop
+        return scene
+
+    restore = read
+
+    def perceive(self, image: bytes, max_pixels: int) -> OpenScene:
+        return self.read({"objects": self.images.perceive(image, max_pixels).objects})
+
+    def store(self, scene: OpenScene) -> dict[str, Any]:
+        return scene.record
+
+    def warm_up(self) -> OpenScene:
+        return self.read({"objects": self.images.warm_up().objects})

@@ -1,0 +1,132 @@
+"""From words to a meaning: the network's inputs, and what its outputs say."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deixis.models.dialog.encoding import pad_words
+from deixis.models.dialog.vocabulary import CAPTION, FIRST_WORD, QUESTION, UNKNOWN, nearest_spelling
+from deixis.models.open_en.lexicon import WordClass
+from deixis.models.open_en.matcher import Matcher
+from deixis.models.open_en.meaning import Link, Meaning, Operation, Reference, Role, Tag, assemble
+from deixis.models.open_en.vocabulary import Vocabulary
+
+INPUTS = ("tokens", "classes")
+OUTPUTS = ("operation", "role", "negated", "link", "reference", "parent")
+LONGEST_PHRASE = 6
+BITS = np.arange(len(WordClass))
+OPERATIONS, ROLES, LINKS, REFERENCES = list(Operation), list(Role), list(Link), list(Reference)
+PARTS = (Link.SUBJECT, Link.SECOND, Link.TOPIC)
+
+
+class Line(NamedTuple):
+    """An utterance as the network takes it. A phrase that the scene or the vocabulary knows is one word."""
+
+    words: list[str]
+    classes: list[int]
+    is_caption: bool = False
+
+
+class Reading(NamedTuple):
+    meaning: Meaning | None
+    """None where the utterance is not about the scene, or a word of it is not accounted for."""
+    chance: float
+    tags: list[Tag]
+
+
+class Speller:
+    """The words that the network knows, and the way from an utterance to its inputs."""
+
+    def __init__(self, grammar_words: Sequence[str], vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self.indices = {word: index for index, word in enumerate(grammar_words, FIRST_WORD)}
+        known = [word for phrase in vocabulary.known for word in phrase.split()]
+        grades = [word for word, lemma in vocabulary.lexicon.lemmas.items() if lemma in vocabulary.values]
+        self._spellings = list(dict.fromkeys([*known, *grades, *grammar_words]))
+        self._real = {*self._spellings, *vocabulary.lexicon.classes}
+        self._phrases = {vocabulary.lexicon.lemma(phrase) for phrase in vocabulary.known if " " in phrase}
+
+    def line(self, words: list[str], matcher: Matcher, is_caption: bool = False) -> Line:
+        phrase, in_scene = self.vocabulary.phrase, matcher.classes
+        words = [word if word in self._real else self._intended(word, matcher) for word in words]
+        lemmas = [phrase(word).lemma for word in words]
+        line, start = Line([], [], is_caption), 0
+        while start < len(words):
+            end, joined = start + 1, words[start]
+            for last in range(start + 1, min(start + LONGEST_PHRASE, len(words))):
+                lemma = joined + lemmas[last]
+                if lemma in self._phrases or (
+                    lemma in in_scene and not self._is_grammar(words[start : last + 1], lemma)
+                ):
+                    end = last + 1
+                joined += words[last]
+            found = phrase(" ".join(words[start:end]))
+            line.words.append(found.text)
+            line.classes.append(found.classes | in_scene.get(found.lemma, 0) | in_scene.get(found.value, 0))
+            start = end
+        return line
+
+    def _is_grammar(self, words: list[str], lemma: str) -> bool:
+        """ "Car pet" is a carpet, but "is land" is no island."""
+        return lemma in self.vocabulary.lexicon.classes and any(
+            len(word) < 4 and word in self.indices for word in words
+        )
+
+    def _intended(self, word: str, matcher: Matcher) -> str:
+        if len(word) < 3 or not word.isalpha() or self.vocabulary.lexicon.lemma(word) in matcher.classes:
+            return word
+        return (
+            nearest_spelling(word, [*matcher.words(), *self._spellings], 2 if len(word) >= 7 else 1) or word
+        )
+
+    def unknown_words(self, line: Line) -> list[str]:
+        unknown = (word for word, found in zip(line.words, line.classes, strict=True) if not found)
+        return [word for word in dict.fromkeys(unknown) if word not in self._real]
+
+    def encode(self, lines: Sequence[Line]) -> dict[str, NDArray[np.generic]]:
+        index = self.indices.get
+        tokens = pad_words(
+            [
+                [CAPTION if line.is_caption else QUESTION, *(index(word, UNKNOWN) for word in line.words)]
+                for line in lines
+            ]
+        )
+        classes = pad_words([[0, *line.classes] for line in lines])
+        return dict(zip(INPUTS, (tokens, (classes[..., None] >> BITS & 1).astype(np.float32)), strict=True))
+
+    def decode(self, lines: Sequence[Line], outputs: Sequence[NDArray[np.float32]]) -> list[Reading]:
+        """The likeliest tags. A reading's chance is that of all the choices that bear on its meaning."""
+        *outputs, parents = outputs
+        is_head = outputs[3].argmax(-1) != LINKS.index(Link.NONE)
+        is_head[:, 0] = True
+        outputs.append(np.where(is_head[:, None], parents, 0))
+        choices = zip(*(output.argmax(-1).tolist() for output in outputs), strict=True)
+        chances = zip(*(output.max(-1).tolist() for output in outputs), strict=True)
+        return list(map(self._reading, lines, choices, chances))
+
+    def _reading(self, line: Line, choices: tuple, chances: tuple) -> Reading:  # type: ignore[type-arg]
+        operation, roles, negations, links, references, parents = choices
+        chance, *by_word = chances
+        tags, is_whole = [], True
+        for place, word in enumerate(line.words, 1):
+            role, link = ROLES[roles[place]], LINKS[links[place]]
+            tags.append(
+                Tag(role, bool(negations[place]), link, REFERENCES[references[place]], parents[place])
+            )
+            for field in bearing(role, link):
+                chance *= by_word[field][place]
+            # The network knows what it may pass over. Any other word must have a part in the meaning.
+            is_whole &= role != Role.NONE or word in self.indices
+        chance *= by_word[1][0]
+        if OPERATIONS[operation] == Operation.OUTSIDE or not is_whole:
+            return Reading(None, chance, tags)
+        return Reading(assemble(OPERATIONS[operation], bool(negations[0]), line.words, tags), chance, tags)
+
+
+def bearing(role: Role, link: Link) -> tuple[int, ...]:
+    """The fields of a tag that bear on the meaning."""
+    if link != Link.NONE:
+        return (0, 2, 3) if link in PARTS else (0, 1, 2, 3, 4)
+    return (0, 2) if role in (Role.NONE, Role.VOID) else (0, 1, 2, 4)

@@ -1,0 +1,66 @@
+"""The memory after a turn."""
+
+from dataclasses import replace
+
+from deixis.models.open_en.answering import Answerer, Finding
+from deixis.models.open_en.meaning import Link, Meaning, Mention, Operation, Reference, Role
+from deixis.models.open_en.memory import Memory, updated
+
+
+def remember(answerer: Answerer, finding: Finding, turn: int) -> Memory:
+    old, ids, found = answerer.memory, answerer.ids, answerer.ids(finding.found)
+    one = found[0] if len(found) == 1 else None
+    singled = (*ids(answerer.singled), *filter(None, [one]))
+    # After a count of several things, or of none, "it" is still what they were related to.
+    it = one or (singled[-1] if singled and answerer.is_group else None)
+    stays_in_the_group = one in (old.them or ())
+    them = found if answerer.is_group or len(found) > 1 else old.them if stays_in_the_group else None
+    known = [(id, name) for indices, name in answerer.stated for id in ids(indices)]
+    return Memory(
+        it=it,
+        them=them,
+        found=found,
+        rest=_passed_over(answerer, finding),
+        last=_to_repeat(answerer),
+        turn=turn,
+        known=updated(old.known, known, turn),
+        touched=updated(old.touched, (*singled, *found), turn),
+        singled=updated(old.singled, singled, turn),
+        first=old.first or (it if turn else None),
+    )
+
+
+def _passed_over(answerer: Answerer, finding: Finding) -> tuple[str, ...]:
+    """After "how many cups are red", the rest are the other cups."""
+    subject = answerer.meaning.subject
+    if subject is None or finding.answer is None:
+        return ()
+    scope, _ = answerer.resolved.get(id(subject), ([], []))
+    for noun in subject[Role.NOUN]:
+        match = answerer.matcher.match(noun.text, as_noun=True)
+        scope = [index for index in scope if index in match.sure]
+    return (
+        answerer.ids(index for index in scope if index not in finding.found)
+        if scope != answerer.present
+        else ()
+    )
+
+
+def _to_repeat(answerer: Answerer) -> Meaning | None:
+    meaning, subject = answerer.meaning, answerer.meaning.subject
+    if meaning.operation == Operation.STATEMENT:
+        return None
+    if subject:  # it keeps its relations, so that "and behind?" can change one
+        subject = _bound(subject, answerer, keeps_words=bool(subject.links))
+    return Meaning(meaning.operation, _bound(meaning.predicate, answerer), subject, meaning.second)
+
+
+def _bound(mention: Mention, answerer: Answerer, keeps_words: bool = False) -> Mention:
+    """The same mention, with each pronoun and each single thing fixed as what it meant just now."""
+    scope, found = answerer.resolved.get(id(mention), (None, []))
+    if scope is not None and mention.is_singular and not keeps_words and not mention.linked(Link.PLUS):
+        basis = {Role.BASIS: list(mention[Role.BASIS])}
+        return Mention(mention.link, Reference.IT, mention.negated, basis, ids=answerer.ids(found))
+    is_pronoun = scope is not None and mention.reference in (Reference.IT, Reference.THEM, Reference.ONES)
+    ids = answerer.ids(scope or ()) if is_pronoun else mention.ids
+    return replace(mention, links=[_bound(link, answerer) for link in mention.links], ids=ids)

@@ -1,0 +1,200 @@
+"""What the shipped open model makes of conversations. The sentences are model-written."""
+
+from random import Random
+
+import pytest
+
+from tests.conversation import Conversation
+from tests.open_en.scenes import DESK, ROOM, sample, thing
+
+
+def scripts(*given):
+    return pytest.mark.parametrize("script", given, ids=lambda script: next(iter(script)))
+
+
+@scripts(
+    {"How many mugs are there?": "2", "how many of those are blue": "1", "what's in front of it?": "apple"},
+    {"What colour is the cup next to the laptop?": "red", "and the other one?": "blue"},
+    {"How many apples are in the bowl?": "1", "What's in the bowl?": "apple", "What colour is it?": "green"},
+    {"How many fruits do you see?": "2", "Which is cheaper?": "apple", "how much does it cost": "0.4"},
+    {"What colour is the most expensive apple?": "red", "how many things cost more than $0.50": "1"},
+    {"What brand is the computer?": "Acme", "What brand is the bowl?": "cannot_see"},
+    {"Which things are red?": "cup, apple", "What colour are the cups?": "red, blue"},
+    {"What do you see?": "cup, laptop, bowl, apple"},
+    {"Where is the green apple?": "in the bowl", "Where is the red cup?": "left of the laptop"},
+    {"What is between the red cup and the bowl?": "laptop"},
+    {"What colour is mug-2?": "blue", "what is the biggest thing": "laptop"},
+    {"Is there a giraffe?": "no", "Is there a dirty cup?": "cannot_see", "Is there a dirty giraffe?": "no"},
+    {"What is the most common colour?": "red", "Are there more cups than bowls?": "yes"},
+    {"What colour is the cup?": "ambiguous", "the left one": "red", "what is right of it": "laptop"},
+    {"What colour is it?": "no_referent", "What colour is the banana?": "no_referent"},
+    {"what colr is the lapotp": "gray", "how many cups, no sorry, bowls": "1"},
+    {"Who bought the laptop?": "out_of_domain", "Welche Farbe hat die Tasse?": "out_of_domain"},
+)
+def test_a_desk(model, script):
+    assert Conversation(model, DESK).replies(script) == script
+
+
+@scripts(
+    {"What is on the table?": "book, vase", "What is under the table?": "backpack"},
+    {"What colour is the book?": "red", "Is it left of the vase?": "yes", "is it on the chair": "no"},
+    {"Which is taller, the book or the vase?": "vase", "is there any furniture": "yes"},
+)
+def test_a_room(model, script):
+    assert Conversation(model, ROOM).replies(script) == script
+
+
+def test_left_follows_the_viewer(model):
+    assert Conversation(model, ROOM | {"viewer": [0, 3, 1.6]}).ask("Is the book left of the vase?") == "no"
+
+
+@pytest.mark.parametrize(
+    ("name", "script"),
+    [
+        ("eight", {"Is the cube on top of anything?": "cannot_see"}),
+        ("eight", {"Which ball is shiny?": "sphere"}),
+        ("five", {"What is the cyan cylinder made of?": None, "What is behind it?": "ambiguous"}),
+        ("ten", {"What shape is the leftmost thing?": None, "Is there a ball next to it?": "no"}),
+        ("ten", {"Is there a gold ball?": "cannot_see"}),
+        (
+            "eight",
+            {"How many cylinders are there?": "4", "How many are small?": "3", "How many are not?": "1"},
+        ),
+        ("seven", {"What colour is the thing on the far right?": None, "No I meant the far left": "blue"}),
+    ],
+)
+def test_renderings(model, name, script):
+    replies = Conversation(model, sample(name)).replies(script)
+    assert replies == {question: answer or replies[question] for question, answer in script.items()}
+
+
+def test_or_joins_whole_descriptions(model):
+    scene = [
+        {"x": 0.2, "y": 0.5, "label": "cube", "color": "red"},
+        {"x": 0.7, "y": 0.5, "label": "ball", "color": "blue"},
+    ]
+    assert Conversation(model, scene).ask("How many things are either red balls or blue cubes?") == "0"
+
+
+def test_an_object_by_its_number(model):
+    conversation = Conversation(model, sample("seven"))
+    third = conversation.state.scene.objects[3]
+    assert conversation.ask(f"What shape is number {third['id']}?") == third["shape"]
+    assert conversation.ask("What shape is number 70?") == "no_referent"
+
+
+def test_a_reply_says_what_it_means(model):
+    conversation = Conversation(model, DESK)
+    conversation.ask("Which cup is red?")
+    assert (conversation.last.text, conversation.last.objects) == (
+        "The red cup, left of the laptop.",
+        ["mug-1"],
+    )
+    conversation.ask("How many red apples are right of it?")
+    assert conversation.last.understood == "count: any red apples (right of it)"
+    assert conversation.last.history_attention == [0, 1]
+    conversation.ask("How much does the apple cost?")
+    conversation.ask("What colour is the cup?")
+    assert conversation.last.text == "Do you mean the red cup or the blue cup?"
+    assert conversation.last.declined.candidates == ("mug-1", "mug-2")
+
+
+def test_what_the_detector_cannot_see_is_not_denied(model):
+    scene = DESK | {"labels": ["cup", "laptop", "bowl", "apple", "dog", "person"]}
+    script = {"Is there a dog?": "no", "Is there a rug?": "cannot_see", "How many men are there?": "0"}
+    assert Conversation(model, scene).replies(script) == script
+    scene["objects"] = [*scene["objects"], thing("p", "person", [335, 100, 395, 390])]
+    script = {"How many men are there?": "cannot_see", "What is left of the man?": "laptop"}
+    assert Conversation(model, scene).replies(script) == script
+
+
+@pytest.mark.parametrize(
+    ("labels", "question", "answer"),
+    [
+        (["cup", "mug"], "how many cups are there", "1"),
+        (["hot dog", "dog"], "how many dogs are there", "1"),
+        (["M6 bolt", "M8 bolt", "M6 nut"], "how many M6 bolts are there", "1"),
+        (["M6 bolt", "M8 bolt", "M6 nut"], "how many bolts are there", "2"),
+        (["M6 bolt", "M8 bolt"], "is there an M10 bolt", "no"),
+        (["pipe wrench", "hammer"], "is there a torque wrench", "no"),
+        (["pipe wrench", "hammer", "apple"], "how many tools are there", "2"),
+        (["sign in button", "back button"], "what is right of the sign in button", "back button"),
+        (["orange", "orange juice"], "how many oranges are there", "1"),
+        (["zorblat", "zorblat", "quux"], "how many zorblats are there", "2"),
+    ],
+)
+def test_labels(model, labels, question, answer):
+    scene = [{"label": label, "x": 0.1 + 0.3 * at, "y": 0.5} for at, label in enumerate(labels)]
+    assert Conversation(model, scene).ask(question) == answer
+
+
+def test_relations_say_what_geometry_cannot(model):
+    objects = [
+        {"id": id, "label": id.partition("-")[0], "x": x, "y": 0.5}
+        for id, x in (("apple-1", 0.2), ("apple-2", 0.8), ("bowl", 0.5))
+    ]
+    question = "How many apples are in the bowl?"
+    assert Conversation(model, objects).ask(question) == "cannot_see"
+    assert (
+        Conversation(model, {"objects": objects, "relations": [["apple-1", "in", "bowl"]]}).ask(question)
+        == "1"
+    )
+
+
+def test_doubt_in_the_scene_shows_in_the_confidence(model):
+    conversation = Conversation(
+        model,
+        [
+            thing("a", "cup", [0, 0, 9, 9], color={"red": 0.7, "brown": 0.3}),
+            thing("b", "cup", [20, 0, 29, 9], score=0.05),
+        ],
+    )
+    assert conversation.replies(["how many cups are there", "what colour is the cup"]).popitem()[1] == "red"
+    assert conversation.last.confidence == pytest.approx(0.7, abs=0.08)
+    assert conversation.last.alternatives[0][0] == "brown"
+
+
+def test_it_survives_moving_leaving_and_returning(model):
+    conversation, objects = Conversation(model, DESK), DESK["objects"]
+    conversation.ask("what colour is the bowl")
+    conversation.show(DESK | {"objects": [entry for entry in objects if entry["label"] != "bowl"]})
+    assert conversation.ask("what colour is it") == "no_referent"
+    conversation.show(DESK | {"objects": objects[::-1]})
+    assert (conversation.ask("what colour is it"), conversation.last.objects) == ("white", ["bowl-1"])
+
+
+@scripts(
+    {
+        "pick up the red mug next to the laptop": ["mug-1"],
+        "put it in the bowl": ["mug-1"],
+        "no, the other one": ["mug-2"],
+    },
+    {"what colour is the bowl": "white", "pick it up": ["bowl-1"]},
+    {"give me both apples": ["apple-1", "apple-2"], "don't touch the laptop": [], "grab the banana": []},
+    {"pick up the apple": [], "the green one": ["apple-1"]},
+    {"my daughter really likes yellow": "out_of_domain"},
+)
+def test_commands(model, script):
+    assert Conversation(model, DESK).replies(script) == script
+
+
+def test_a_commands_target_is_told_from_its_destination(model):
+    conversation = Conversation(model, DESK)
+    conversation.ask("put the blue mug next to the laptop")
+    assert conversation.last.order == (
+        ["mug-2"],
+        "mug-2",
+        [],
+        "put",
+        {"relation": "next to", "object": "laptop-1"},
+    )
+
+
+@pytest.mark.parametrize("scene", [DESK, ROOM, sample("ten"), []], ids=["boxes", "metres", "plane", "empty"])
+def test_any_words_get_a_reply(model, scene):
+    rng, conversation = Random(0), Conversation(model, scene)
+    words = [*model.speller.indices, *["cup", "red", "apples", "table", "cube", "2", "cheapest", "球"] * 30]
+    for _ in range(200):
+        conversation.ask(" ".join(rng.choices(words, k=rng.randint(1, 9))))
+        assert 0 <= conversation.last.confidence <= 1
+        assert conversation.last.text

@@ -1,0 +1,72 @@
+"""Scenes as detectors give them."""
+
+import pytest
+
+from deixis.models.errors import InputError
+from tests.conversation import Conversation
+from tests.open_en.scenes import DESK, ROOM, sample
+
+CUP = {"label": "cup", "box": [10, 10, 50, 60]}
+
+
+@pytest.mark.parametrize("scene", [DESK, ROOM, sample("five")])
+def test_a_stored_scene_reads_the_same(model, scene):
+    stored = model.perception.store(model.perception.read(scene))
+    assert model.perception.store(model.perception.restore(stored)) == stored
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"Label": " Cup ", "BOX": [-4, 10, 50, 101.5], "Colour": "Red"},
+        CUP | {"color": None, "colour": "red", "confidence": 0.9, "class_id": 41, "track_id": 7},
+        CUP | {"label": {"cup": 0.98, "vase": 0.02}, "rgb": [180, 30, 30], "isFull": True},
+        CUP | {"x": 30, "y": 35, "color": "red", "note": ""},
+    ],
+)
+def test_spellings(model, entry):
+    assert (
+        Conversation(model, {"width": 100, "height": 100, "objects": [entry]})
+        .ask("what colour is the cup")
+        .lower()
+        == "red"
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"box": [50, 50, 20, 30]}, r"objects\[1\]: box must be \[left, top, right, bottom\]"),
+        ({"box": [0.1, 0.1, 0.5, 0.5]}, r"objects\[1\]: box must be in pixels"),
+        ({"box": [900, 10, 950, 60]}, r"objects\[1\]: box .* outside the scene's width"),
+        ({"box": None, "position": [1, 2, 0]}, r"objects\[1\]: box is missing"),
+        ({"bbox": [1, 2, 3, 4]}, r'objects\[1\]: bbox is a list.*"box"'),
+        ({"score": 87}, r"objects\[1\]: score must be a number from 0 to 1"),
+        ({"label": 41}, r"objects\[1\]: label must be a name"),
+        ({"label": "x" * 200}, r"objects\[1\]: label must be text"),
+        ({"color": {"red": 2}}, r"objects\[1\]: the probabilities of color"),
+        ({"rgb": [1, 2, 300]}, r"objects\[1\]: rgb"),
+    ],
+)
+def test_what_cannot_be_used_is_named(model, change, message):
+    with pytest.raises(InputError, match=message):
+        model.perception.read({"width": 100, "height": 100, "objects": [CUP, CUP | change]})
+
+
+@pytest.mark.parametrize("relation", [["0", "in", "9"], ["0", "loves", "1"], "0 in 1"])
+def test_bad_relations(model, relation):
+    with pytest.raises(InputError, match="relations: "):
+        model.perception.read({"objects": [CUP, CUP], "relations": [relation]})
+
+
+def test_the_largest_scene(model):
+    bolts = [
+        {
+            "label": f"M{at % 4 + 5} bolt",
+            "box": [40 * (at % 16), 40 * (at // 16), 40 * (at % 16) + 30, 40 * (at // 16) + 30],
+        }
+        for at in range(256)
+    ]
+    assert Conversation(model, bolts).ask("how many M6 bolts are there") == "64"
+    with pytest.raises(InputError, match="the limit is 256"):
+        model.perception.read({"objects": [*bolts, CUP]})

@@ -1,0 +1,1 @@
+"""Training and scoring CAM-MAC, on generated CLEVR dialogs or on recorded ones."""

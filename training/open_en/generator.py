@@ -1,0 +1,209 @@
+"""English with a tag for each word, drawn from an annotated grammar and a random vocabulary.
+
+Beside training/wording.py's notation, the rules in english/ have these annotations:
+
+    «...»      a mention, which points at the one around it       ^word      its head
+    @name      the mention's link or reference, or the operation  word:role  a word's role; :role! negates it
+    @not       negates the mention, or the whole utterance        $noun      a random word, see fillers.py
+    ~name      the link of the mention that closed last
+
+A role after a phrase is that of its last word. Inside an utterance marked @outside, annotations are ignored.
+"""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from random import Random
+
+from deixis.models.open_en.lexicon import WordClass
+from deixis.models.open_en.meaning import Link, Operation, Reference, Role, Tag
+from deixis.models.open_en.reading import Line
+from deixis.training.open_en.fillers import Fillers
+from deixis.training.open_en.objective import Example
+from deixis.training.wording import Grammar
+
+ENGLISH = Grammar(*sorted(Path(__file__).with_name("english").glob("*.toml")))
+KINDS = {
+    "ask.value": 19,
+    "ask.which": 8,
+    "chain.question": 7,
+    "interview.question": 5,
+    "ask.where": 1.2,
+    "ask.count": 15,
+    "ask.exist": 10,
+    "ask.verify": 10,
+    "ask.choice": 2,
+    "ask.side": 0.7,
+    "ask.agree": 3.5,
+    "ask.tally": 3.5,
+    "ask.compare": 5.5,
+    "topic.question": 5,
+    "again.question": 3.5,
+    "description.any": 2,
+    "command.any": 3.5,
+    "caption.any": 5,
+    "outside.chat": 2,
+    "outside.about": 5,
+    "outside.beyond": 2,
+}
+MAX_WORDS = 44
+SYMBOL = re.compile(r"[«»]|[@~]\w+|(\^?)(\$?\w+)(?:'(\w+))?(?::(\w+)(!?))?")
+LIGHT, WEIGHTY = (ENGLISH.say(Random(), f"noise.{rule}").split() for rule in ("light", "weighty"))
+# All but those that may stand almost anywhere, or end a question
+STRAYS = sorted(
+    ENGLISH.words()
+    - ENGLISH.words(
+        only=(
+            "noise.opening",
+            "noise.closing",
+            "noise.filler",
+            "noise.light",
+            "here",
+            "picture",
+            "in_all",
+            "thing",
+            "there",
+            "place.",
+        )
+    )
+)
+
+
+@dataclass
+class Node:
+    parent: "Node | None" = None
+    link: Link = Link.NONE
+    reference: Reference = Reference.SOME
+    negated: bool = False
+    words: list["Word"] = field(default_factory=list)
+
+
+@dataclass
+class Word:
+    text: str
+    classes: int
+    node: Node
+    role: Role = Role.NONE
+    negated: bool = False
+    is_head: bool = False
+
+
+class Generator:
+    def __init__(self, fillers: Fillers) -> None:
+        self.fillers = fillers
+
+    def sentence(self, rng: Random) -> Example:
+        (kind,) = rng.choices(list(KINDS), list(KINDS.values()))
+        is_caption = kind == "caption.any"
+        while True:
+            text = ENGLISH.say(rng, kind)
+            if not is_caption and kind != "outside.chat":
+                text = self._framed(rng, text)
+            operation, root, words = self._parse(rng, text)
+            # Most of what people say is short, and so is cheap to train on.
+            if 0 < len(words) <= (MAX_WORDS if kind == "chain.question" or rng.random() < 0.4 else 16):
+                break
+        if kind.startswith("outside"):
+            operation = Operation.OUTSIDE
+        words = self._as_spoken(rng, words, root)
+        if not is_caption and len(words) > 2 and rng.random() < 0.05:
+            at = len(words) if rng.random() < 0.5 else rng.randint(2, len(words))
+            words[at:at] = self._stray(rng, root)
+            operation = Operation.OUTSIDE
+        tags = None if operation == Operation.OUTSIDE else _tags(words)
+        texts, classes = [word.text for word in words], [word.classes for word in words]
+        return Example(Line(texts, classes, is_caption), [operation], root.negated, tags)
+
+    @staticmethod
+    def _framed(rng: Random, text: str) -> str:
+        opening = ENGLISH.say(rng, "noise.opening") if rng.random() < 0.13 else ""
+        closing = ENGLISH.say(rng, "noise.closing") if rng.random() < 0.05 else ""
+        return f"{opening} {text} {closing}"
+
+    def _parse(self, rng: Random, text: str) -> tuple[Operation, Node, list[Word]]:
+        operation, words = Operation.OUTSIDE, []
+        root = node = closed = Node()
+        for symbol in SYMBOL.finditer(text.lower()):
+            mark, name = symbol[0][0], symbol[0][1:]
+            if mark == "«":
+                node = Node(node)
+            elif mark == "»":
+                closed, node = node, node.parent or root
+            elif mark == "~":
+                closed.link = Link(name)
+            elif mark != "@":
+                head, spelling, clitic, role, negated = symbol.groups()
+                for text_, is_last in (
+                    ((spelling, not clitic), (clitic, True)) if clitic else ((spelling, True),)
+                ):
+                    word = Word(
+                        *self.fillers.fill(rng, text_), node, is_head=bool(head) and text_ is spelling
+                    )
+                    if role and is_last:
+                        word.role, word.negated = Role(role), bool(negated)
+                    words.append(word)
+                    node.words.append(word)
+            elif name == "not":
+                node.negated = True
+            elif node is root:
+                operation = Operation(name) if name in Operation.__members__.values() else operation
+            elif name in Reference.__members__.values():
+                node.reference = Reference(name)
+            else:
+                node.link = Link(name)
+        return operation, root, words
+
+    def _as_spoken(self, rng: Random, words: list[Word], root: Node) -> list[Word]:
+        """With the slips of typing and speech that leave the meaning as it was."""
+        care = 1 if rng.random() < 0.25 else 0.1
+        spoken = []
+        for word in words:
+            chance = rng.random() / care
+            if word.role == Role.NONE and not word.is_head and len(word.node.words) > 1:
+                if chance < 0.08 and word.text in LIGHT:
+                    word.node.words.remove(word)
+                    continue
+                if chance > 0.96 / care and care == 1 and f"slip.{word.text}" in ENGLISH:
+                    spoken += self._plain(rng, ENGLISH.say(rng, f"slip.{word.text}"), word.node)
+                    continue
+            if 0.1 < chance < 0.12:
+                spoken += self._plain(rng, ENGLISH.say(rng, "noise.filler"), root)
+            elif 0.12 < chance < 0.145 and word.role in (Role.NOUN, Role.TERM):
+                slip = Word(*self.fillers.like(rng, word.classes), root, Role.VOID)
+                spoken += [
+                    slip,
+                    *self._plain(rng, ENGLISH.say(rng, "noise.repair") + rng.choice(("", " the")), root),
+                ]
+            spoken.append(word)
+        return spoken or words
+
+    def _plain(self, rng: Random, text: str, node: Node) -> list[Word]:
+        return [Word(*self.fillers.fill(rng, word), node) for word in re.findall(r"\w+", text.lower())]
+
+    def _stray(self, rng: Random, root: Node) -> list[Word]:
+        """Words of the grammar where no reading accounts for them: "how many people *are talking*"."""
+        before = rng.choice(("", "", "", "are", "is", "in the", "on the", "to", "for"))
+        *words, last = self._plain(
+            rng, f"{before} {rng.choice(WEIGHTY if rng.random() < 0.4 else STRAYS)}", root
+        )
+        last.classes &= ~(WordClass.LABEL | WordClass.VALUE).value
+        return [*words, last]
+
+
+def _tags(words: list[Word]) -> list[Tag]:
+    places = {id(word): place for place, word in enumerate(words, 1)}
+
+    def head_of(node: Node | None) -> int:
+        if node is None or node.parent is None:
+            return 0
+        own = [word for word in node.words if id(word) in places]
+        return places[id(max(own, key=lambda word: (word.is_head, word.role != Role.NONE)))]
+
+    tags = []
+    for place, word in enumerate(words, 1):
+        node, head = word.node, head_of(word.node)
+        if head == place:
+            tags.append(Tag(word.role, node.negated, node.link, node.reference, head_of(node.parent)))
+        else:
+            tags.append(Tag(word.role, word.negated, parent=head))
+    return tags

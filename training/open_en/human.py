@@ -1,0 +1,86 @@
+"""Learning from questions that people wrote, and from their answers. Nobody labelled their meanings.
+
+An earlier model reads each question. Where that reading gives the person's answer, or without a scene could
+give it, the reading is taught. Elsewhere only the kinds of question that have such an answer are.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import cycle
+from random import Random
+
+from deixis.models.domain import Domain
+from deixis.models.open_en.meaning import Meaning, Operation, Role, Tag
+from deixis.models.open_en.runner import OpenModel
+from deixis.models.open_en.scene import OpenScene
+from deixis.training.dialog.corpora import Dialog, Question
+from deixis.training.open_en.objective import Example
+from deixis.training.records import Record, mistakes_at
+from deixis.training.scenes import random_objects
+
+Op = Operation
+NUMBERS = [Op.COUNT, Op.VARIETY, Op.DIFFERENCE, Op.TOTAL]
+TRUTHS = [Op.EXIST, Op.VERIFY, Op.MOSTLY, Op.AGREE, Op.DISTINCT, Op.MORE, Op.FEWER, Op.EQUAL]
+VALUES = [Op.VALUE, Op.CHOICE, Op.COMMONEST, Op.RAREST, Op.MAJORITY, Op.SHARED, Op.SIDE, Op.WHERE]
+TRUSTED = 0.5
+BATCH = 256
+
+
+def without_scenes(model: OpenModel, records: Sequence[Record]) -> list[Dialog]:
+    """Questions on CLEVR scenes that are not given. Random ones stand in, for the words that they have."""
+    rng, clevr = Random(0), Domain.load("clevr")
+    scenes = cycle([model.perception.read({"objects": random_objects(rng, clevr, 7)}) for _ in range(50)])
+    dialogs = []
+    for record in records:
+        with mistakes_at(record.place):
+            if not {"question", "answer"} <= record.fields.keys():
+                raise ValueError('each line needs a "question" and an "answer"')
+            dialogs.append(
+                Dialog(
+                    next(scenes), None, [Question(record.fields["question"], str(record.fields["answer"]))]
+                )
+            )
+    return dialogs
+
+
+def examples(model: OpenModel, dialogs: Sequence[Dialog], has_scenes: bool) -> Iterator[Example]:
+    for start in range(0, len(dialogs), BATCH):
+        batch = [(dialog.scene, dialog.questions[0]) for dialog in dialogs[start : start + BATCH]]
+        states = [model.start(scene) for scene, _ in batch]
+        lines, outputs = model.run(
+            model.prepare(states, [model.read(question.text) for _, question in batch])
+        )
+        for state, (scene, question), line, reading in zip(
+            states, batch, lines, model.speller.decode(lines, outputs), strict=True
+        ):
+            answer, meaning = str(question.answer), reading.meaning
+            kinds = NUMBERS if answer.isdigit() else TRUTHS if answer in ("yes", "no") else VALUES
+            is_sound = bool(meaning and reading.chance > TRUSTED and meaning.operation in kinds)
+            if meaning and is_sound and has_scenes:
+                verdict = model.hear(state, [reading]).verdict
+                is_sound = bool(
+                    verdict and verdict.finding and not verdict.doubt and verdict.finding.answer == answer
+                )
+            elif meaning and is_sound:
+                is_sound = _could_give(meaning, reading.tags, line.words, answer, scene)
+            if meaning and is_sound:
+                yield Example(line, [meaning.operation], meaning.predicate.negated, reading.tags)
+            else:
+                yield Example(line, [*kinds, Op.OUTSIDE])
+
+
+def _could_give(
+    meaning: Meaning, tags: Sequence[Tag], words: list[str], answer: str, scene: OpenScene
+) -> bool:
+    """Each describing word is one of the scene's, and the attribute asked for has the answer as a value."""
+    matcher = scene.matcher
+    if any(
+        not matcher.match(word, tag.role == Role.NOUN).applies
+        for word, tag in zip(words, tags, strict=True)
+        if tag.role in (Role.NOUN, Role.TERM)
+    ):
+        return False
+    asked = [matcher.attribute(term.text) for term in meaning.predicate[Role.ATTRIBUTE]] or [scene.noun]
+    return (
+        meaning.operation not in (Op.VALUE, Op.COMMONEST, Op.RAREST)
+        or list(matcher.match(answer, False).attributes) == asked
+    )

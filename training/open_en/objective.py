@@ -1,0 +1,64 @@
+"""The reader's losses: on a tag for each word, or on what a person's answer says of their question."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from deixis.models.open_en.meaning import Operation, Tag
+from deixis.models.open_en.network import Reader
+from deixis.models.open_en.reading import LINKS, OPERATIONS, REFERENCES, ROLES, Line, Speller, bearing
+from deixis.training.loop import DEVICE
+
+IGNORED = -100
+ROLE, LINK, REFERENCE = (
+    {option: at for at, option in enumerate(options)} for options in (ROLES, LINKS, REFERENCES)
+)
+
+
+class Example(NamedTuple):
+    line: Line
+    operations: Sequence[Operation]
+    """Those that it may have."""
+    negated: bool = False
+    tags: Sequence[Tag] | None = None
+
+
+def losses(reader: Reader, speller: Speller, examples: Sequence[Example]) -> dict[str, Tensor]:
+    """In groups of like length: most sentences are far shorter than the longest."""
+    ordered = sorted(examples, key=lambda example: len(example.line.words))
+    bounds = [round(share * len(ordered)) for share in (0, 0.4, 0.75, 0.93, 1)]
+    groups = [ordered[start:end] for start, end in pairwise(bounds) if start < end]
+    loss, right = (
+        torch.stack(sums).sum()
+        for sums in zip(*(_sums(reader, speller, group) for group in groups), strict=True)
+    )
+    return {"loss": loss / len(examples), "all right": right / len(examples)}
+
+
+def _sums(reader: Reader, speller: Speller, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
+    inputs = [
+        torch.from_numpy(array).to(DEVICE)
+        for array in speller.encode([each.line for each in examples]).values()
+    ]
+    operation, *fields = reader.logits(*inputs)
+    targets = np.full((len(fields), *inputs[0].shape), IGNORED)
+    barred = np.full(operation.shape, -1e4, np.float32)
+    for row, example in enumerate(examples):
+        barred[row, list(map(OPERATIONS.index, example.operations))] = 0
+        if example.tags:
+            targets[1, row, 0] = example.negated
+        for place, tag in enumerate(example.tags or (), 1):
+            labels = ROLE[tag.role], tag.negated, LINK[tag.link], REFERENCE[tag.reference], tag.parent
+            for field in bearing(tag.role, tag.link):
+                targets[field, row, place] = labels[field]
+    surprise = -(operation.log_softmax(-1) + torch.from_numpy(barred).to(DEVICE)).logsumexp(-1)
+    for logits, target in zip(fields, torch.from_numpy(targets).to(DEVICE), strict=True):
+        surprise = surprise + F.cross_entropy(
+            logits.flatten(0, 1), target.flatten(), reduction="none"
+        ).view_as(target).sum(1)
+    return surprise.sum(), (surprise < np.log(2)).sum()
