@@ -85,6 +85,7 @@ def main() -> None:
     # Kubernetes and Docker's links set this to the address of a service named deixis.
     if os.environ.get("DEIXIS_PORT", "").startswith(("tcp://", "udp://", "sctp://")):
         del os.environ["DEIXIS_PORT"]
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # an answer may be any label
     try:
         sys.exit(app(prog_name="deixis", standalone_mode=False))
     except (SetupError, InputError) as error:

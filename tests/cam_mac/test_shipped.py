@@ -8,30 +8,9 @@ import pytest
 from deixis.models.errors import InputError
 from deixis.service.web.status_routes import SAMPLES
 from deixis.training.dialog import evaluate as scoring
+from tests.cam_mac.scenes import TABLE
 from tests.conversation import Conversation
 
-TABLE = [
-    {"id": "a", "x": 0.1, "y": 0.5, "size": "large", "color": "red", "material": "metal", "shape": "cube"},
-    {
-        "id": "b",
-        "x": 0.3,
-        "y": 0.9,
-        "size": "small",
-        "color": "blue",
-        "material": "rubber",
-        "shape": "sphere",
-    },
-    {"id": "c", "x": 0.5, "y": 0.2, "size": "small", "color": "green", "material": "metal", "shape": "cube"},
-    {
-        "id": "d",
-        "x": 0.8,
-        "y": 0.7,
-        "size": "large",
-        "color": "gray",
-        "material": "rubber",
-        "shape": "cylinder",
-    },
-]
 BALL = "There is a sphere."
 
 

@@ -198,3 +198,25 @@ def test_any_words_get_a_reply(model, scene):
         conversation.ask(" ".join(rng.choices(words, k=rng.randint(1, 9))))
         assert 0 <= conversation.last.confidence <= 1
         assert conversation.last.text
+
+
+@pytest.mark.parametrize(
+    ("order", "action"),
+    [("pick up the laptop", "pick up"), ("pick the bowl up", "pick up"), ("turn off the laptop", "turn off")],
+)
+def test_an_action_keeps_all_its_words(model, order, action):
+    conversation = Conversation(model, DESK)
+    conversation.ask(order)
+    assert conversation.last.order.action == action
+
+
+@pytest.mark.parametrize(
+    "utterance",
+    [
+        "move the blue cup away from the bowl",
+        "leave the laptop alone",
+        "I like the laptop",
+    ],
+)
+def test_what_only_resembles_a_command_has_no_target(model, utterance):
+    assert Conversation(model, DESK).ask(utterance) in ([], "out_of_domain", "unsure")

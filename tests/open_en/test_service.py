@@ -102,3 +102,9 @@ def test_the_shipped_reader_trains_further_on_peoples_questions(tmp_path):
     )
     assert reply["confidence"] < 0.8  # half of the even lines disagree with it
     assert reply["objects"] == ["mug-1", "mug-2"]
+
+
+def test_an_answer_is_printed_in_any_locale(tmp_path):
+    (tmp_path / "scene.json").write_text(json.dumps({"objects": [{"label": "crêpe", "x": 0.5, "y": 0.5}]}))
+    asked = run_deixis("ask", tmp_path / "scene.json", "What do you see?", env={"PYTHONIOENCODING": "ascii"})
+    assert "crêpe" in asked.stdout
