@@ -61,12 +61,10 @@ class Dialog(NamedTuple):
     def state(self) -> DialogState:
         """Where the next turn starts: after the last turn, and in the live scene. No frame between counts."""
         last = self.states[-1]
-        return self.last_change.apply(self.engine.model, last, self.scene) if self._scene_is_new else last
-
-    @property
-    def _scene_is_new(self) -> bool:
-        store, seen = self.engine.model.perception.store, self.states[-1].scene
-        return self.scene is not seen and store(self.scene) != store(seen)
+        store = self.engine.model.perception.store
+        if self.scene is last.scene or store(self.scene) == store(last.scene):
+            return last
+        return self.last_change.apply(self.engine.model, last, self.scene)
 
     @property
     def nbytes(self) -> int:
@@ -99,7 +97,7 @@ class Dialog(NamedTuple):
         if answer.declined:
             is_news = key is not None or left_open is not self.open_question
             return (dialog._logging(*logged, key=key) if is_news else self), reply
-        if self._scene_is_new:
+        if state.scene is not self.states[-1].scene:
             used = SceneChange(kind="scene", scene=self.engine.model.perception.store(self.scene))
             logged.insert(0, entries.encode(used))
         return dialog.advanced(state)._logging(*logged, key=key), reply
