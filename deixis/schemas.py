@@ -95,7 +95,25 @@ class Destination(BaseModel):
     object: str
 
 
-class TurnReply(BaseModel):
+class Order(BaseModel):
+    """What a command or a description singles out."""
+
+    targets: list[str] = Field(default=[], description="the ids to act on")
+    best: str | None = Field(default=None, description="the one object to act on")
+    candidates: list[str] = Field(default=[], description="where one object is meant and several fit")
+    action: str | None = Field(default=None, description="the verb as it was said")
+    destination: Destination | None = None
+
+
+class Orders(Order):
+    """The plain fields are the main order's."""
+
+    orders: list[Order] = Field(default=[], description="every order of the utterance, as they were said")
+    text: str | None = Field(default=None, description="a sentence for a speech synthesiser")
+    understood: str | None = Field(default=None, description="how the words were read")
+
+
+class TurnReply(Orders):
     """When the model declines, `turn` and `answer` are null, and the dialog has no new turn."""
 
     turn: int | None
@@ -106,14 +124,7 @@ class TurnReply(BaseModel):
     history_attention: list[float] = Field(description="the caption's weight, then each earlier turn's")
     unknown_words: list[str]
     declined: Decline | None
-    text: str | None = Field(default=None, description="a sentence for a speech synthesiser")
-    understood: str | None = Field(default=None, description="how the words were read")
-    # Only for a command or a description, whose `answer` is null:
-    targets: list[str] = Field(default=[], description="the ids to act on")
-    best: str | None = Field(default=None, description="the target, if there is exactly one")
-    candidates: list[str] = Field(default=[], description="where one object is meant and several fit")
-    action: str | None = Field(default=None, description="the verb as it was said")
-    destination: Destination | None = None
+    scores: dict[str, float] = Field(default={}, description="for a command: which object is meant")
 
 
 class Turn(TurnReply):
@@ -225,7 +236,7 @@ Event = Annotated[
 ]
 
 
-class Scores(BaseModel):
+class Scores(Orders):
     """The reply to a frame. Its type is `ready` when the frame's last event is `start`."""
 
     type: Literal["scores", "ready"]
@@ -233,20 +244,18 @@ class Scores(BaseModel):
     utterance: int
     scores: dict[str, float]
     no_match: float
-    best: str | None
-    """The one object to act on. None unless the words single one out."""
     unknown_words: list[str]
     final: bool
     # Only after a start or a change of scene:
     model: str | None = None
     objects: list[SceneObject] | None = None
+    words: list[str] | None = Field(default=None, description="the scene's words, as hints for a recogniser")
     # Only when attached to a dialog:
     answer: str | None = None
     confidence: float | None = None
     answer_objects: list[str] = []
     declined: Decline | None = None
     turn: int | None = None
-    text: str | None = None
 
 
 class StreamError(Problem):
