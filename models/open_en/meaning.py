@@ -56,7 +56,13 @@ class Role(StrEnum):
     AMOUNT = auto()  # costs more than *5*
     ORDINAL = auto()
     ID = auto()
-    VERB = auto()
+    # Only in orders
+    VERB = auto()  # opens an order; negated, it forbids
+    STEP = auto()  # opens one that only serves another: *open* the drawer and put it in
+    PARTICLE = auto()  # pick it *up*
+    ASIDE = auto()  # says what no scene shows: the man *bending down*
+    CORNER = auto()
+    WORN = auto()  # in the red *shirt*
     # Places
     LEFT = auto()
     RIGHT = auto()
@@ -99,6 +105,10 @@ class Link(StrEnum):
     NEAREST = auto()
     FARTHEST = auto()
     TOWARD = auto()  # bring it *to* the sink; which side *of* the cube
+    # Only in orders
+    WITH = auto()  # in any contact: holding, riding, from
+    ACROSS = auto()
+    FACING = auto()  # what the speaker looks at, which decides left and right
     # Relations of place, which geometry.py defines
     LEFT = auto()
     RIGHT = auto()
@@ -130,11 +140,12 @@ class Reference(StrEnum):
     THEM = auto()
 
 
+ORDERS = (Operation.COMMAND, Operation.DESCRIPTION)
 # What each operation makes use of. A reading with anything else would drop a word, and is declined.
 COMPARISONS = {Operation.MORE, Operation.FEWER, Operation.EQUAL, Operation.MAJORITY, Operation.DIFFERENCE}
-NEGATABLE = {Operation.EXIST, Operation.AGREE, Operation.MORE, Operation.FEWER, Operation.COMMAND}
+NEGATABLE = {Operation.EXIST, Operation.AGREE, Operation.MORE, Operation.FEWER}
 WITH_PREDICATE = {Operation.VERIFY, Operation.MOSTLY, Operation.AGAIN, Operation.STATEMENT}
-WITH_LINKS = {Operation.CHOICE, Operation.SIDE, Operation.COMMAND}
+WITH_LINKS = {Operation.CHOICE, Operation.SIDE}
 OWN_ROLES: dict[Operation, set[Role]] = {
     **{
         Operation(name): {Role.ATTRIBUTE}
@@ -143,8 +154,11 @@ OWN_ROLES: dict[Operation, set[Role]] = {
     **{operation: {Role.NUMBER} for operation in (Operation.MORE, Operation.FEWER, Operation.EQUAL)},
     Operation.COMMONEST: {Role.ATTRIBUTE, Role.NUMBER},
     Operation.SIDE: set(PLACES),
-    Operation.COMMAND: {Role.VERB},
 }
+VERBS = (Role.VERB, Role.STEP, Role.PARTICLE)
+LOOSE_ROLES = (*VERBS, Role.ASIDE, Role.CORNER)
+LOOSE_LINKS = (Link.WITH, Link.ACROSS, Link.FACING)
+PARTS = (Link.SUBJECT, Link.SECOND, Link.TOPIC)
 
 
 class Tag(NamedTuple):
@@ -202,45 +216,56 @@ def assemble(
     operation: Operation, negated: bool, words: Sequence[str], tags: Sequence[Tag]
 ) -> Meaning | None:
     """None where the tags make no tree, or leave a word out of it."""
-    mentions = {0: Mention(negated=negated)}
-    for place, tag in enumerate(tags, 1):
-        if tag.link != Link.NONE:
-            mentions[place] = Mention(tag.link, tag.reference, tag.negated)
-    parts: dict[Link, Mention] = {}
-    for place, (word, tag) in enumerate(zip(words, tags, strict=True), 1):
-        if is_head := tag.link != Link.NONE:
-            if tag.link in (Link.SUBJECT, Link.SECOND, Link.TOPIC):
-                if parts.setdefault(tag.link, mentions[place]) is not mentions[place]:
-                    return None
-            elif _reaches_a_part(place, tags):
-                mentions[tag.parent].links.append(mentions[place])
-            else:
-                return None
-        if tag.role not in (Role.NONE, Role.VOID):
-            if (owner := mentions.get(place if is_head else tag.parent)) is None:
-                return None
-            owner.words.setdefault(tag.role, []).append(Term(word, tag.negated and not is_head))
-    subject, second = parts.get(Link.SUBJECT), parts.get(Link.SECOND)
-    for mention in mentions.values():
+    meaning, mentions, left_out = grow(operation, words, tags, range(1, len(words) + 1))
+    subject, predicate = meaning.subject, meaning.predicate
+    predicate.negated = negated
+    if (
+        operation in (Operation.VERIFY, Operation.CHOICE)
+        and subject
+        and not (predicate.links or predicate.words)
+    ):
+        # In "is the cube left of the ball", the relation is the question, and no part of the subject.
+        subject.links, predicate.links = subject.links[:-1], subject.links[-1:]
+    is_whole = not left_out and _uses_every_part(meaning) and all(map(_uses_every_word, mentions))
+    return meaning if is_whole else None
+
+
+def grow(
+    operation: Operation, words: Sequence[str], tags: Sequence[Tag], places: range
+) -> tuple[Meaning, list[Mention], list[int]]:
+    """The tree of the words at `places`; its mentions; and the places of the words that it leaves out."""
+    predicate, left_out = Mention(), []
+    mentions = {
+        place: Mention(tag.link, tag.reference, tag.negated)
+        for place in places
+        if (tag := tags[place - 1]).link != Link.NONE
+    }
+    owners, parts = {0: predicate, **mentions}, dict[Link, Mention]()
+    for place in places:
+        tag, own = tags[place - 1], mentions.get(place)
+        if own and tag.link in PARTS:
+            is_placed = parts.setdefault(tag.link, own) is own
+        elif own:
+            if is_placed := tag.parent in owners and _reaches_a_part(place, tags):
+                owners[tag.parent].links.append(own)
+        else:
+            is_placed = tag.parent in owners or tag.role in (Role.NONE, Role.VOID)
+        if not is_placed:
+            left_out.append(place)
+        elif tag.role not in (Role.NONE, Role.VOID):
+            term = Term(words[place - 1], tag.negated and not own)
+            (own or owners[tag.parent]).words.setdefault(tag.role, []).append(term)
+    for mention in owners.values():
         _lend_noun(mention, mention.linked(Link.PLUS))
         for at, (link, following) in enumerate(pairwise(mention.links)):
             if link.reference == Reference.FAMILIAR and not link.words and not link.links:
                 mention.links[at] = replace(following, link=link.link)  # behind and left of the cube
+    subject, second = parts.get(Link.SUBJECT), parts.get(Link.SECOND)
     _lend_noun(subject, second)
-    predicate = mentions[0]
-    if (
-        operation in (Operation.VERIFY, Operation.CHOICE)
-        and subject
-        and not predicate.links
-        and not predicate.words
-    ):
-        # In "is the cube left of the ball", the relation is the question, and no part of the subject.
-        subject.links, predicate.links = subject.links[:-1], subject.links[-1:]
-    meaning = Meaning(operation, predicate, subject, second, parts.get(Link.TOPIC))
     return (
-        meaning
-        if _uses_every_part(meaning) and all(map(_uses_every_word, list(mentions.values())[1:]))
-        else None
+        Meaning(operation, predicate, subject, second, parts.get(Link.TOPIC)),
+        [*mentions.values()],
+        left_out,
     )
 
 
@@ -251,7 +276,7 @@ def _uses_every_part(meaning: Meaning) -> bool:
     ):
         return False
     if operation in WITH_PREDICATE:
-        return not predicate[Role.VERB] and not predicate[Role.BASIS]
+        return predicate.words.keys().isdisjoint((*LOOSE_ROLES, Role.BASIS))
     return predicate.words.keys() <= OWN_ROLES.get(operation, set()) and (
         not predicate.links or operation in WITH_LINKS
     )
@@ -261,16 +286,17 @@ def _uses_every_word(mention: Mention) -> bool:
     is_compared = mention.link in (Link.SAME, Link.DIFFERENT, Link.MORE, Link.LESS)
     names_a_value = any(mention[role] for role in (Role.ODD, Role.TWIN, Role.COMMON, Role.TERM))
     strays = (
-        Role.VERB,
+        *LOOSE_ROLES,
+        *(Role.WORN,) * (not mention[Role.NOUN]),
         *(Role.BASIS, Role.AMOUNT) * (not is_compared),
         *(Role.ATTRIBUTE,) * (not names_a_value),
     )
-    return not any(mention[role] for role in strays)
+    return mention.link not in LOOSE_LINKS and mention.words.keys().isdisjoint(strays)
 
 
 def _reaches_a_part(place: int, tags: Sequence[Tag]) -> bool:
     for _ in tags:
-        if place == 0 or tags[place - 1].link in (Link.SUBJECT, Link.SECOND, Link.TOPIC):
+        if place == 0 or tags[place - 1].link in PARTS:
             return True
         if tags[place - 1].link == Link.NONE:
             return False

@@ -10,15 +10,22 @@ from deixis.models.dialog.encoding import pad_words
 from deixis.models.dialog.vocabulary import CAPTION, FIRST_WORD, QUESTION, UNKNOWN, nearest_spelling
 from deixis.models.open_en.lexicon import WordClass
 from deixis.models.open_en.matcher import Matcher
-from deixis.models.open_en.meaning import Link, Meaning, Operation, Reference, Role, Tag, assemble
+from deixis.models.open_en.meaning import PARTS, Link, Meaning, Operation, Reference, Role, Tag, assemble
 from deixis.models.open_en.vocabulary import Vocabulary
 
 INPUTS = ("tokens", "classes")
 OUTPUTS = ("operation", "role", "negated", "link", "reference", "parent")
 LONGEST_PHRASE = 6
 BITS = np.arange(len(WordClass))
-OPERATIONS, ROLES, LINKS, REFERENCES = list(Operation), list(Role), list(Link), list(Reference)
-PARTS = (Link.SUBJECT, Link.SECOND, Link.TOPIC)
+
+
+class Choices(NamedTuple):
+    """What a network's outputs stand for. A bundle keeps its own, so it is still read when these grow."""
+
+    operations: tuple[Operation, ...] = tuple(Operation)
+    roles: tuple[Role, ...] = tuple(Role)
+    links: tuple[Link, ...] = tuple(Link)
+    references: tuple[Reference, ...] = tuple(Reference)
 
 
 class Line(NamedTuple):
@@ -39,8 +46,8 @@ class Reading(NamedTuple):
 class Speller:
     """The words that the network knows, and the way from an utterance to its inputs."""
 
-    def __init__(self, grammar_words: Sequence[str], vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
+    def __init__(self, grammar_words: Sequence[str], vocabulary: Vocabulary, choices: Choices) -> None:
+        self.vocabulary, self.choices = vocabulary, choices
         self.indices = {word: index for index, word in enumerate(grammar_words, FIRST_WORD)}
         known = [word for phrase in vocabulary.known for word in phrase.split()]
         grades = [word for word, lemma in vocabulary.lexicon.lemmas.items() if lemma in vocabulary.values]
@@ -99,7 +106,7 @@ class Speller:
     def decode(self, lines: Sequence[Line], outputs: Sequence[NDArray[np.float32]]) -> list[Reading]:
         """The likeliest tags. A reading's chance is that of all the choices that bear on its meaning."""
         *outputs, parents = outputs
-        is_head = outputs[3].argmax(-1) != LINKS.index(Link.NONE)
+        is_head = outputs[3].argmax(-1) != self.choices.links.index(Link.NONE)
         is_head[:, 0] = True
         outputs.append(np.where(is_head[:, None], parents, 0))
         choices = zip(*(output.argmax(-1).tolist() for output in outputs), strict=True)
@@ -109,20 +116,22 @@ class Speller:
     def _reading(self, line: Line, choices: tuple, chances: tuple) -> Reading:  # type: ignore[type-arg]
         operation, roles, negations, links, references, parents = choices
         chance, *by_word = chances
-        tags, is_whole = [], True
+        names, tags, is_whole = self.choices, [], True
         for place, word in enumerate(line.words, 1):
-            role, link = ROLES[roles[place]], LINKS[links[place]]
+            role, link = names.roles[roles[place]], names.links[links[place]]
             tags.append(
-                Tag(role, bool(negations[place]), link, REFERENCES[references[place]], parents[place])
+                Tag(role, bool(negations[place]), link, names.references[references[place]], parents[place])
             )
             for field in bearing(role, link):
                 chance *= by_word[field][place]
             # The network knows what it may pass over. Any other word must have a part in the meaning.
             is_whole &= role != Role.NONE or word in self.indices
         chance *= by_word[1][0]
-        if OPERATIONS[operation] == Operation.OUTSIDE or not is_whole:
+        if names.operations[operation] == Operation.OUTSIDE or not is_whole:
             return Reading(None, chance, tags)
-        return Reading(assemble(OPERATIONS[operation], bool(negations[0]), line.words, tags), chance, tags)
+        return Reading(
+            assemble(names.operations[operation], bool(negations[0]), line.words, tags), chance, tags
+        )
 
 
 def bearing(role: Role, link: Link) -> tuple[int, ...]:

@@ -29,7 +29,7 @@ from deixis.models.open_en.lexicon import Lexicon, split_text
 from deixis.models.open_en.meaning import Link, Meaning, Mention, Operation, Role
 from deixis.models.open_en.memory import Memory
 from deixis.models.open_en.perception import OpenPerception
-from deixis.models.open_en.reading import Line, Reading, Speller
+from deixis.models.open_en.reading import Choices, Line, Reading, Speller
 from deixis.models.open_en.remembering import remember
 from deixis.models.open_en.scene import OpenScene
 from deixis.models.open_en.verdict import Verdict, judge
@@ -47,6 +47,7 @@ class OpenSettings(BaseModel):
     base: str | None = None
     """For a bundle that is only a vocabulary, the shipped bundle that has the network."""
     network: dict[str, int] = {}
+    choices: Choices = Choices()
     reliability: dict[str, float] = {}
     """For each factor of an answer, how often people agree with one that has it."""
 
@@ -88,10 +89,11 @@ class OpenModel(DialogModel):
         super().__init__(bundle)
         settings = OpenSettings.model_validate(bundle.manifest.settings)
         base = Bundle.open(settings.base) if settings.base else bundle
-        self.reliability = OpenSettings.model_validate(base.manifest.settings).reliability
+        settings = OpenSettings.model_validate(base.manifest.settings)
+        self.reliability = settings.reliability
         self.graph, lexicon, words = _shared(base.folder, base.fingerprint, device)
         vocabulary = Vocabulary(lexicon, [self.domain, Domain.load(EVERYDAY)])
-        self.speller = Speller(words, vocabulary)
+        self.speller = Speller(words, vocabulary, settings.choices)
         images = ObjectPerception(self.domain, self.max_objects, find_detector(bundle, device))
         self.perception = OpenPerception(vocabulary, images)
 

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from deixis.models.open_en.meaning import Operation, Role, assemble
+from deixis.models.open_en.meaning import ORDERS, Operation, Role, assemble
 from deixis.models.open_en.reading import Reading
 from deixis.training.open_en.fillers import Fillers
 from deixis.training.open_en.generator import ENGLISH, Generator
@@ -31,7 +31,7 @@ def test_the_shipped_network_knows_the_grammars_words(model):
 
 def test_every_tagged_sentence_is_a_whole_meaning(sentences):
     assert {example.operations[0] for example in sentences} == set(Operation)
-    for example in (example for example in sentences if example.tags):
+    for example in (each for each in sentences if each.tags and each.operations[0] not in ORDERS):
         assert assemble(example.operations[0], example.negated, example.line.words, example.tags), (
             example.line.words
         )

@@ -91,6 +91,9 @@ class Fillers:
                 (5, abstracts, 1),
                 (4, [f"{word}s" for word in doubles if f"{word}s" in every], 0.8),
             ),
+            "$label": _slot(Class.LABEL, (6, things, 1), (1, SHAPES, 1), (1, UNKNOWN, 1), (0.5, doubles, 1)),
+            "$absent": _slot(0, (3, things, 0), (1, abstract, 0)),
+            "$quality": _slot(Class.VALUE, (1, qualities, 0.5)),
             "$mod": _slot(
                 Class.LABEL, (6, things, 0.6), (2, CODES, 0.8), (3, abstract, 0.4), (1, UNKNOWN, 0.8)
             ),

@@ -16,7 +16,7 @@ from pathlib import Path
 from random import Random
 
 from deixis.models.open_en.lexicon import WordClass
-from deixis.models.open_en.meaning import Link, Operation, Reference, Role, Tag
+from deixis.models.open_en.meaning import VERBS, Link, Operation, Reference, Role, Tag
 from deixis.models.open_en.reading import Line
 from deixis.training.open_en.fillers import Fillers
 from deixis.training.open_en.objective import Example
@@ -39,19 +39,23 @@ KINDS = {
     "ask.compare": 5.5,
     "topic.question": 5,
     "again.question": 3.5,
-    "description.any": 2,
-    "command.any": 3.5,
+    "description.any": 22,
+    "command.any": 24,
+    "command.refusal": 3.5,
+    "remark.any": 7,
     "caption.any": 5,
     "outside.chat": 2,
     "outside.about": 5,
     "outside.beyond": 2,
 }
+ORDERS = ("description.any", "command.any", "command.refusal")
 MAX_WORDS = 44
+UNFINISHED = 0.15  # of orders, which a stream reads after every word
 SYMBOL = re.compile(r"[«»]|[@~]\w+|(\^?)(\$?\w+)(?:'(\w+))?(?::(\w+)(!?))?")
 LIGHT, WEIGHTY = (ENGLISH.say(Random(), f"noise.{rule}").split() for rule in ("light", "weighty"))
 # All but those that may stand almost anywhere, or end a question
 STRAYS = sorted(
-    ENGLISH.words()
+    ENGLISH.words(without=("told", "description", "command", "remark"))
     - ENGLISH.words(
         only=(
             "noise.opening",
@@ -103,10 +107,12 @@ class Generator:
             # Most of what people say is short, and so is cheap to train on.
             if 0 < len(words) <= (MAX_WORDS if kind == "chain.question" or rng.random() < 0.4 else 16):
                 break
-        if kind.startswith("outside"):
+        if kind.startswith(("outside", "remark")):
             operation = Operation.OUTSIDE
         words = self._as_spoken(rng, words, root)
-        if not is_caption and len(words) > 2 and rng.random() < 0.05:
+        if kind in ORDERS:
+            words = _broken_off(rng, words, root) if rng.random() < UNFINISHED else words
+        elif not is_caption and len(words) > 2 and rng.random() < 0.05:
             at = len(words) if rng.random() < 0.5 else rng.randint(2, len(words))
             words[at:at] = self._stray(rng, root)
             operation = Operation.OUTSIDE
@@ -190,13 +196,25 @@ class Generator:
         return [*words, last]
 
 
+def _broken_off(rng: Random, words: list[Word], root: Node) -> list[Word]:
+    """The start of the utterance. A mention that has said nothing yet is not one."""
+    start = words[: rng.randint(1, len(words))]
+    begun = {id(word.node) for word in start if word.is_head or word.role not in (Role.NONE, *VERBS)}
+    for word in start:
+        if id(word.node) not in begun:
+            word.node = root
+        elif word.node.parent and word.node.parent is not root and id(word.node.parent) not in begun:
+            return words
+    return start
+
+
 def _tags(words: list[Word]) -> list[Tag]:
     places = {id(word): place for place, word in enumerate(words, 1)}
 
     def head_of(node: Node | None) -> int:
         if node is None or node.parent is None:
             return 0
-        own = [word for word in node.words if id(word) in places]
+        own = [word for word in node.words if id(word) in places and word.role not in VERBS]
         return places[id(max(own, key=lambda word: (word.is_head, word.role != Role.NONE)))]
 
     tags = []
@@ -205,5 +223,5 @@ def _tags(words: list[Word]) -> list[Tag]:
         if head == place:
             tags.append(Tag(word.role, node.negated, node.link, node.reference, head_of(node.parent)))
         else:
-            tags.append(Tag(word.role, word.negated, parent=head))
+            tags.append(Tag(word.role, word.negated, parent=0 if word.role in VERBS else head))
     return tags

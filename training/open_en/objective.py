@@ -11,12 +11,12 @@ from torch import Tensor
 
 from deixis.models.open_en.meaning import Operation, Tag
 from deixis.models.open_en.network import Reader
-from deixis.models.open_en.reading import LINKS, OPERATIONS, REFERENCES, ROLES, Line, Speller, bearing
+from deixis.models.open_en.reading import Choices, Line, Speller, bearing
 from deixis.training.loop import DEVICE
 
 IGNORED = -100
-ROLE, LINK, REFERENCE = (
-    {option: at for at, option in enumerate(options)} for options in (ROLES, LINKS, REFERENCES)
+OPERATION, ROLE, LINK, REFERENCE = (
+    {option: at for at, option in enumerate(options)} for options in Choices()
 )
 
 
@@ -49,7 +49,7 @@ def _sums(reader: Reader, speller: Speller, examples: Sequence[Example]) -> tupl
     targets = np.full((len(fields), *inputs[0].shape), IGNORED)
     barred = np.full(operation.shape, -1e4, np.float32)
     for row, example in enumerate(examples):
-        barred[row, list(map(OPERATIONS.index, example.operations))] = 0
+        barred[row, [OPERATION[each] for each in example.operations]] = 0
         if example.tags:
             targets[1, row, 0] = example.negated
         for place, tag in enumerate(example.tags or (), 1):

@@ -14,7 +14,7 @@ from deixis.models.dialog.vocabulary import FIRST_WORD, PADDING, UNKNOWN
 from deixis.models.domain import Domain
 from deixis.models.open_en.lexicon import Lexicon, WordClass
 from deixis.models.open_en.network import Reader, ReaderSettings
-from deixis.models.open_en.reading import INPUTS, OUTPUTS, Speller
+from deixis.models.open_en.reading import INPUTS, OUTPUTS, Choices, Speller
 from deixis.models.open_en.runner import EVERYDAY, GRAPH, LEXICON, SHIPPED, WORDS, OpenSettings
 from deixis.models.open_en.scene import MAX_OBJECTS
 from deixis.models.open_en.vocabulary import Vocabulary
@@ -34,25 +34,25 @@ def train_bundle(
     lexicon: Lexicon, human: Sequence[Sequence[Example]], start_from: Bundle | None, plan: Plan, out: Path
 ) -> Bundle:
     words, vocabulary = sorted(ENGLISH.words()), Vocabulary(lexicon, [Domain.load(EVERYDAY)])
-    speller, generator = Speller(words, vocabulary), Generator(Fillers(vocabulary, set(words)))
+    speller, generator = Speller(words, vocabulary, Choices()), Generator(Fillers(vocabulary, set(words)))
     settings = OpenSettings.model_validate(start_from.manifest.settings) if start_from else OpenSettings()
     torch.manual_seed(plan.seed)
     reader = Reader(sizes := ReaderSettings.model_validate(settings.network), FIRST_WORD + len(words))
     if start_from:
-        _load(reader, words, start_from)
+        _load(reader, words, start_from, settings.choices)
 
     def objective(rng: Random, _progress: float) -> dict[str, Tensor]:
         written = [example for examples in human for example in rng.choices(examples, k=HUMAN)]
         return losses(reader, speller, [*(generator.sentence(rng) for _ in range(GENERATED)), *written])
 
     runs = [*(start_from.manifest.training if start_from else ()), fit(reader, objective, plan, "open-en")]
-    settings = settings.model_copy(update={"network": sizes.model_dump()})
+    settings = settings.model_copy(update={"network": sizes.model_dump(), "choices": Choices()})
     manifest = Manifest(
         name=out.resolve().name,
         kind="dialog",
         domain=Domain(name="open"),
         limits=LIMITS,
-        settings=settings.model_dump(),
+        settings=settings.model_dump(mode="json"),
         training=runs,
     )
     files = {
@@ -64,14 +64,26 @@ def train_bundle(
     return Bundle.write(out, manifest, files)
 
 
-def _load(reader: Reader, words: list[str], bundle: Bundle) -> None:
-    """A word that the grammar has gained starts as the unknown word."""
+def _load(reader: Reader, words: list[str], bundle: Bundle, old: Choices) -> None:
+    """A word that the grammar has gained starts as the unknown word, and a new choice as the mean one."""
     weights = safetensors.torch.load(bundle.read(WEIGHTS))
     rows = {word: row for row, word in enumerate(orjson.loads(bundle.read(WORDS)), FIRST_WORD)}
     weights[EMBEDDING] = weights[EMBEDDING][
         [*range(FIRST_WORD), *(rows.get(word, UNKNOWN) for word in words)]
     ]
+    for part in ("weight", "bias"):
+        sizes = [len(old.roles), 2, len(old.links), len(old.references), 2 * reader.sizes[-1]]
+        roles, negated, links, references, pointers = weights[f"tag.{part}"].split(sizes)
+        operations, roles, links, references = map(
+            _rearranged, (weights[f"operation.{part}"], roles, links, references), old, Choices()
+        )
+        weights[f"operation.{part}"] = operations
+        weights[f"tag.{part}"] = torch.cat([roles, negated, links, references, pointers])
     reader.load_state_dict(weights)
+
+
+def _rearranged(rows: Tensor, old: Sequence[str], new: Sequence[str]) -> Tensor:
+    return torch.stack([rows[old.index(name)] if name in old else rows.mean(0) for name in new])
 
 
 def export(reader: Reader) -> bytes:
@@ -84,7 +96,7 @@ def export(reader: Reader) -> bytes:
 def write_vocabulary(domain: Domain, name: str, out: Path) -> Bundle:
     """It names the shipped network and holds no copy, so it gains with each release."""
     run = TrainingRun(command=command_line(), seed=0, steps=0, minutes=0)
-    settings = OpenSettings(base=SHIPPED).model_dump(exclude={"network", "reliability"})
+    settings = OpenSettings(base=SHIPPED).model_dump(include={"architecture", "base"})
     manifest = Manifest(
         name=name, kind="dialog", domain=domain, limits=LIMITS, settings=settings, training=[run]
     )
