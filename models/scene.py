@@ -1,6 +1,5 @@
 """Reading a scene as users send it, and encoding it for the networks."""
 
-import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -152,6 +151,8 @@ def _without_homonyms(spellings: Spellings, name: str, attribute: Attribute) -> 
 
 
 def _read_attribute(given: Any, name: str, attribute: Attribute) -> str | dict[str, float]:
+    if isinstance(given, str) and given in attribute.values:
+        return given
     if not isinstance(given, Mapping):
         return _read_value(given, name, attribute)
     if not all(is_number(probability) and 0 <= probability <= 1 for probability in given.values()):
@@ -174,10 +175,10 @@ def _read_value(given: Any, name: str, attribute: Attribute) -> str:
 
 
 def read_numbers(given: Any, length: int, name: str) -> list[float]:
-    if not isinstance(given, Sequence) or len(given) != length or not all(map(is_number, given)):
+    if not isinstance(given, (list, Sequence)) or len(given) != length or not all(map(is_number, given)):
         raise ValueError(f"{name} must be a list of {length} numbers, none beyond ±{MAX_FEATURE:,.0f}")
     return list(given)
 
 
 def is_number(given: Any) -> bool:
-    return isinstance(given, int | float) and not isinstance(given, bool) and math.fabs(given) <= MAX_FEATURE
+    return isinstance(given, (float, int)) and not isinstance(given, bool) and abs(given) <= MAX_FEATURE

@@ -1,8 +1,7 @@
 """The keys of a scene's objects as users spell them, and the ids among them."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
 from deixis.models.errors import InputError
@@ -28,26 +27,32 @@ CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 def key_name(key: str) -> str:
     """One spelling for `track_id`, `trackId` and `Track ID`."""
-    return normalise(CAMEL_HUMP.sub(" ", key))
+    return normalise(key if key.islower() else CAMEL_HUMP.sub(" ", key))
 
 
-@contextmanager
-def mistakes_in(place: str) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, OverflowError) as error:
-        raise InputError("bad_scene", f"{place}: {error}") from None
+class mistakes_in:  # noqa: N801  (a generator would cost a camera's frame a tenth of its time)
+    def __init__(self, place: str) -> None:
+        self.place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, (ValueError, OverflowError)):
+            raise InputError("bad_scene", f"{self.place}: {error}") from None
 
 
 def gather(entries: Sequence[Any], meaning: Callable[[str], str] = key_name) -> list[Fields]:
     """Each entry's values, by the `meaning` of their keys."""
     for index, entry in enumerate(entries):
-        if not isinstance(entry, Mapping):
+        if not isinstance(entry, (dict, Mapping)):
             raise InputError("bad_scene", f"objects[{index}]: expected an object, in {{braces}}")
     keys = set().union(*entries)
     if len(keys) > MAX_KEYS:
         raise InputError("bad_scene", f"the scene has {len(keys)} different keys; the limit is {MAX_KEYS}")
     names = {key: meaning(str(key)[:MAX_NAME_LENGTH]) for key in keys}
+    if len(set(names.values())) == len(names):
+        return [{names[key]: {key: value} for key, value in entry.items()} for entry in entries]
     gathered: list[Fields] = [{} for _ in entries]
     for fields, entry in zip(gathered, entries, strict=True):
         for key, value in entry.items():
@@ -57,8 +62,10 @@ def gather(entries: Sequence[Any], meaning: Callable[[str], str] = key_name) -> 
 
 def agreed(spellings: Spellings | None, read: Callable[[Any], Value] = lambda given: given) -> Value | None:
     """The one value that all spellings give. A null says nothing."""
+    if not spellings:
+        return None
     first, value = None, None
-    for key, given in (spellings or {}).items():
+    for key, given in spellings.items():
         if given is None:
             continue
         if first is None:
@@ -115,6 +122,6 @@ def _owner_of_id(name: str) -> str | None:
 
 
 def _read_id(given: Any) -> str:
-    if isinstance(given, bool) or not isinstance(given, str | int) or len(str(given)) > MAX_ID_LENGTH:
+    if isinstance(given, bool) or not isinstance(given, (str, int)) or len(str(given)) > MAX_ID_LENGTH:
         raise ValueError(f"id must be an integer or a string of at most {MAX_ID_LENGTH} characters")
     return str(given)
