@@ -74,6 +74,10 @@ class Stream(Facade[AsyncStream]):
     def objects(self) -> list[SceneObject]:
         return self._inner.objects
 
+    @property
+    def words(self) -> list[str]:
+        return self._inner.words
+
 
 class Dialog(Facade[AsyncDialog]):
     ask = _blocking(AsyncDialog.ask)

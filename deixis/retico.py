@@ -8,15 +8,26 @@ from retico_core.text import TextIU
 
 from deixis.blocking import Stream
 from deixis.errors import DeixisError
-from deixis.schemas import End, HeardWord, Hypothesis, Scores
+from deixis.schemas import Destination, End, HeardWord, Hypothesis, Order, Orders, Scores
 
 logger = logging.getLogger(__name__)
 
 
 class ReferenceIU(IncrementalUnit):  # type: ignore[misc]
-    """`payload` is the id of the one object to act on, or None; `scores` is the server's whole reply."""
+    """`payload` is the id of the one object to act on, or None; `scores` is the server's whole reply.
+
+    The reply's fields for orders are the unit's own too.
+    """
 
     scores: Scores
+    targets: list[str]
+    best: str | None
+    candidates: list[str]
+    action: str | None
+    destination: Destination | None
+    orders: list[Order]
+    text: str | None
+    understood: str | None
 
     @staticmethod
     def type() -> str:
@@ -102,6 +113,8 @@ class ReferenceModule(AbstractModule):  # type: ignore[misc]
             return
         reference = self.create_iu(grounded_in)
         reference.payload, reference.scores, reference.committed = scores.best, scores, is_finished
+        for name in Orders.model_fields:
+            setattr(reference, name, getattr(scores, name))
         output.add_iu(reference, UpdateType.ADD)
         if is_finished:
             output.add_iu(reference, UpdateType.COMMIT)

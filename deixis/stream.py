@@ -3,17 +3,24 @@
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Self, SupportsFloat
+from typing import Annotated, Any, Self, SupportsFloat
 
+from pydantic import Field, TypeAdapter
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from deixis import schemas
-from deixis.encoding import SceneLike, as_scene, to_json
+from deixis.encoding import SceneLike, as_event, as_scene, setting_of, to_json
 from deixis.errors import DeixisError, RefusedError, http_refusal
 from deixis.journal import Journal
+from deixis.pictures import PictureRef, picture_of
+from deixis.replies import Scores, Sight, View
 from deixis.retry import keep_trying
-from deixis.schemas import End, Event, HeardWord, Scores, Start, StreamError
+from deixis.schemas import End, Event, HeardWord, SceneChange, Start, StreamError
 from deixis.transport import Socket, Transport
+
+REPLY: TypeAdapter[Scores | StreamError] = TypeAdapter(
+    Annotated[Scores | StreamError, Field(discriminator="type")]
+)
 
 
 class AsyncStream:
@@ -22,9 +29,16 @@ class AsyncStream:
     Calls from several tasks take turns. One that fails or is cancelled leaves the words as they were.
     """
 
-    def __init__(self, transport: Transport, start: Start) -> None:
-        self.objects: list[schemas.SceneObject] = []
-        """The scene as the server has read it."""
+    def __init__(
+        self,
+        transport: Transport,
+        start: Start,
+        picture: PictureRef = None,
+        dialogs: Mapping[str, Sight] = {},
+    ) -> None:
+        self.words: list[str] = []
+        """The scene's words, for a recogniser that takes phrase hints."""
+        self._sight, self._dialogs = Sight(View.of([], setting_of(start.scene), picture)), dialogs
         self._transport, self._opening, self._journal = transport, start, Journal(start)
         self._lock = transport.lock()
         self._socket: Socket | None = None
@@ -32,9 +46,14 @@ class AsyncStream:
         self._closed = False
         self._name, self._accepted = secrets.token_hex(12), 0
 
+    @property
+    def objects(self) -> list[schemas.SceneObject]:
+        """The scene as the server has read it."""
+        return self._sight.view.objects
+
     async def __aenter__(self) -> Self:
         try:
-            await self.send(self._opening)
+            await self._send([self._opening], self._sight.view.picture)
         except BaseException:
             await self.close()
             raise
@@ -47,7 +66,7 @@ class AsyncStream:
         self, scene: SceneLike | None = None, *, model: str | None = None, dialog: str | None = None
     ) -> Scores:
         """Clear the words and set a scene, or attach to a dialog."""
-        return await self.send(start_event(scene, model, dialog))
+        return await self._send([start_event(scene, model, dialog)], picture_of(scene))
 
     async def insert(self, id: str | int, word: str, confidence: SupportsFloat | None = None) -> Scores:
         return await self.send(schemas.Insert(id=str(id), word=word, confidence=_number(confidence)))
@@ -71,8 +90,8 @@ class AsyncStream:
     async def set_scene(self, scene: SceneLike) -> Scores:
         """Replace the scene and keep the words."""
         given = as_scene(scene)
-        directions = {name: value for name, value in given if name == "directions"}
-        return await self.send(schemas.SceneChange(objects=given.objects, **directions))
+        change = SceneChange(objects=given.objects, **setting_of(given))
+        return await self._send([change], picture_of(scene))
 
     async def end(self) -> Scores:
         """Finish the utterance. Attached to a dialog, this stores the turn, and a retry adds no other."""
@@ -80,23 +99,42 @@ class AsyncStream:
 
     async def send(self, *events: Event | Mapping[str, Any]) -> Scores:
         """Apply the events whole or not at all."""
-        given = [schemas.EVENT.validate_python(event) for event in events]
-        async with self._lock:
-            if self._closed:
-                raise DeixisError("the stream is closed")
-            frame = [self._make_repeatable(event) for event in given]
-            texts = [to_json(event) for event in frame]
-            reply = await keep_trying(self._transport, lambda: self._attempt(frame, texts))
-            self._journal.record(frame, texts, reply)
-            self._accepted += 1
-            if reply.objects is not None:
-                self.objects = reply.objects
-            return reply
+        return await self._send(list(map(as_event, events)))
 
     async def close(self) -> None:
         async with self._lock:
             self._closed = True
             await self._hang_up()
+
+    async def _send(self, events: Sequence[Event], picture: PictureRef = None) -> Scores:
+        async with self._lock:
+            if self._closed:
+                raise DeixisError("the stream is closed")
+            frame = [self._make_repeatable(event) for event in events]
+            texts = [to_json(event) for event in frame]
+            reply = await keep_trying(self._transport, lambda: self._attempt(frame, texts))
+            scene = self._journal.record(frame, texts, reply)
+            self._accepted += 1
+            self._follow(reply, scene, picture)
+            return reply.about(self._sight.view)
+
+    def _follow(self, reply: Scores, sent: schemas.Scene | None = None, picture: PictureRef = None) -> None:
+        """Take up the scene that a reply brings. It keeps a picture only if that is of the same scene."""
+        if reply.words is not None:
+            self.words = reply.words
+        view, dialog = self._sight.view, self._dialogs.get(self._journal.dialog or "")
+        objects = view.objects if reply.objects is None else reply.objects
+        if sent:
+            view = View.of(objects, setting_of(sent), picture)
+            if dialog:
+                dialog.look(view)
+        elif reply.objects is None:
+            return
+        elif dialog and dialog.view.shows(objects):
+            view = dialog.view
+        elif self._journal.dialog and not view.shows(objects):
+            view = View(objects)
+        self._sight.look(view._replace(objects=objects))
 
     def _make_repeatable(self, event: Event) -> Event:
         if isinstance(event, End) and event.idempotency_key is None:
@@ -129,15 +167,13 @@ class AsyncStream:
 
     async def _replay(self) -> None:
         for text in self._journal.replay():
-            reply = _accepted(await self._exchange(text))
-            if reply.objects is not None:
-                self.objects = reply.objects
+            self._follow(_accepted(await self._exchange(text)))
 
     async def _exchange(self, text: str) -> Scores | StreamError:
         assert self._socket
         with suppress(ConnectionClosed):  # the server may have said why, and that is still to be read
             await self._socket.send(text)
-        return schemas.STREAM_REPLY.validate_json(await self._socket.receive())
+        return REPLY.validate_json(await self._socket.receive())
 
     async def _hang_up(self) -> None:
         socket, self._socket = self._socket, None

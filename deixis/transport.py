@@ -39,6 +39,36 @@ class Socket(Protocol):
 
 
 class Transport(ABC):
+    url: str
+    retry_for: float
+
+    @abstractmethod
+    async def request(self, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> Reply: ...
+
+    @abstractmethod
+    async def connect(self) -> Socket: ...
+
+    @abstractmethod
+    async def sleep(self, seconds: float) -> None: ...
+
+    @abstractmethod
+    def lock(self) -> AbstractAsyncContextManager[None]: ...
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+
+class BlockingWaits(Transport):
+    """Its coroutines block and never suspend, so they run without an event loop."""
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def lock(self) -> AbstractAsyncContextManager[None]:
+        return ThreadLock()
+
+
+class NetworkTransport(Transport):
     def __init__(self, url: str, api_key: str | None, timeout: float, retry_for: float) -> None:
         address = urlsplit(url.strip().partition("#")[0].rstrip("/"))
         if (
@@ -64,23 +94,8 @@ class Transport(ABC):
             "close_timeout": CLOSE_SECONDS,
         }
 
-    @abstractmethod
-    async def request(self, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> Reply: ...
 
-    @abstractmethod
-    async def connect(self) -> Socket: ...
-
-    @abstractmethod
-    async def sleep(self, seconds: float) -> None: ...
-
-    @abstractmethod
-    def lock(self) -> AbstractAsyncContextManager[None]: ...
-
-    @abstractmethod
-    async def close(self) -> None: ...
-
-
-class AsyncioTransport(Transport):
+class AsyncioTransport(NetworkTransport):
     _http: aiohttp.ClientSession | None = None  # it can only be made inside a running loop
 
     async def request(self, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> Reply:
@@ -124,9 +139,7 @@ class AsyncioSocket:
         await self._connection.close()
 
 
-class BlockingTransport(Transport):
-    """Its coroutines block and never suspend, so they run without an event loop."""
-
+class BlockingTransport(NetworkTransport, BlockingWaits):
     def __init__(self, url: str, api_key: str | None, timeout: float, retry_for: float) -> None:
         super().__init__(url, api_key, timeout, retry_for)
         options: dict[str, Any] = {"maxsize": CONNECTIONS, "retries": False, "timeout": timeout}
@@ -142,12 +155,6 @@ class BlockingTransport(Transport):
 
     async def connect(self) -> Socket:
         return BlockingSocket(blocking_websockets.connect(**self._socket_options).__enter__(), self.timeout)
-
-    async def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
-
-    def lock(self) -> AbstractAsyncContextManager[None]:
-        return ThreadLock()
 
     async def close(self) -> None:
         self._http.clear()

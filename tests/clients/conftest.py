@@ -1,6 +1,6 @@
 import pytest
 
-from deixis import Client
+from deixis import Client, Local
 from tests.clients.lossy import LossyLink
 from tests.service.processes import PATIENCE
 
@@ -8,6 +8,12 @@ from tests.service.processes import PATIENCE
 @pytest.fixture(scope="session")
 def client(server):
     with Client(server.url, timeout=PATIENCE) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def local():
+    with Local() as opened:
         yield opened
 
 

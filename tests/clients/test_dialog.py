@@ -1,6 +1,9 @@
 import asyncio
+from io import BytesIO
 
+import numpy as np
 import pytest
+from PIL import ExifTags, Image
 
 from deixis import AsyncClient, Client, RefusedError
 from tests.service.talk import ANSWERS, QUESTIONS, TABLE, sample_image
@@ -41,6 +44,47 @@ def test_an_image_is_bytes_or_a_path(client, tmp_path):
     assert dialogs[0].objects
     assert dialogs[0].objects == dialogs[1].objects == dialogs[2].objects
     assert dialogs[0].read().caption == "Größe"
+
+
+def test_an_image_is_an_open_file_a_pil_image_or_an_array(client):
+    expected, image = client.create_dialog(image=sample_image()).objects, Image.open(BytesIO(sample_image()))
+    pixels, sideways = np.asarray(image.convert("RGB")), image.rotate(90, expand=True)
+    sideways.getexif()[ExifTags.Base.Orientation] = 6
+    files = [BytesIO(sample_image()), memoryview(sample_image())]
+    for given in [*files, image, sideways, image.convert("RGBA"), pixels, pixels.transpose(2, 0, 1) / 255]:
+        assert client.create_dialog(given).objects == expected
+    large = client.create_dialog(image=image.resize((image.width * 4, image.height * 4)))
+    assert sorted(thing["color"] for thing in large.objects) == sorted(thing["color"] for thing in expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"image": np.zeros((2, 48, 64, 3))}, "has the shape"),
+        ({"image": np.full((48, 64, 3), -0.4)}, "values from 0 to 1"),
+        ({"image": 7}, "not int"),
+        ({"scene": object()}, "scene_from"),
+        ({"scene": TABLE, "labels": ["cube"]}, "labels go with an image"),
+        ({"scene": TABLE, "image": b""}, "either"),
+    ],
+)
+def test_what_is_no_scene_or_image_is_named(client, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        client.create_dialog(**arguments)
+
+
+def test_a_whole_scene_may_be_made_of_numpy_values(client):
+    cup = {
+        "id": np.int64(7),
+        "label": {np.str_("cup"): np.float32(1)},
+        "box": np.arange(4.0) * 9,
+        "full": np.True_,
+    }
+    labels = {np.int64(0): np.str_("cup")}
+    dialog = client.create_dialog({"objects": [cup], "width": np.int32(64), "labels": labels})
+    assert dialog.objects == [{"id": "7", "label": {"cup": 1}, "box": [0, 9, 18, 27], "full": True}]
+    dialog.set_scene({"objects": np.array([cup]), "labels": labels.values()})
+    assert dialog.ask("Is there a dog?").declined.code == "cannot_see"
 
 
 def test_a_lost_reply_never_does_a_thing_twice(link):

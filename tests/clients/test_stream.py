@@ -42,6 +42,14 @@ def test_a_detectors_numpy_values_and_nulls_are_sent(client):
         assert stream.objects == [thing | {"box": [0, 1, 2, 3]}]
 
 
+def test_an_event_may_hold_numpy_values(client, server):
+    with client.stream(TABLE) as stream:
+        event = {"type": "insert", "id": np.int64(1), "word": np.str_("red"), "confidence": np.float32(0.5)}
+        assert_hears(server, stream.send(event), "red@0.5")
+        with pytest.raises(ValueError, match="confidence"):
+            stream.send(event | {"confidence": np.float32("nan")})
+
+
 def test_a_refused_frame_raises_and_is_not_replayed(link, server):
     with Client(link.url) as client, client.stream(TABLE) as stream:
         with pytest.raises(RefusedError, match="unknown_id: event 1"):
@@ -149,9 +157,12 @@ def test_no_server_is_a_clear_error():
             client.models()
 
 
-def test_the_package_stands_alone():
-    program = (
-        "import sys; sys.modules.update(models=None, service=None, training=None);"
-        "from deixis import *; import deixis.adapters"
-    )
+def test_the_clients_import_nothing_of_the_server():
+    program = """
+import sys, deixis
+assert not {"numpy", "pydantic"} & set(sys.modules)
+sys.modules.update({f"deixis.{name}": None for name in ("models", "service", "training")})
+from deixis import *
+import deixis.adapters
+"""
     subprocess.run([sys.executable, "-c", program], check=True)

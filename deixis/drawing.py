@@ -1,0 +1,120 @@
+"""A scene as a picture, with some of its objects marked."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from html import escape
+from io import BytesIO
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from deixis.pictures import Picture
+from deixis.schemas import SceneObject
+
+SIDE = 640
+MARGIN = 0.08  # around objects that have no frame
+DOT = 7  # pixels from the centre of an object that has no size
+LEAST_CHANCE = 0.05
+MAX_LISTED = 12
+
+
+class Role(NamedTuple):
+    name: str
+    colour: str
+    width: int = 4
+
+
+# Okabe and Ito's colours, which the colour-blind can tell apart.
+TARGET, DESTINATION = Role("target", "#d55e00"), Role("destination", "#0072b2")
+CANDIDATE, EVIDENCE = Role("candidate", "#cc79a7"), Role("refers to", "#009e73")
+UNMARKED = Role("", "#666666", 1)
+
+
+class Marks(NamedTuple):
+    roles: Mapping[str, Role]
+    chances: Mapping[str, float]
+
+
+def draw(
+    objects: Sequence[SceneObject], marks: Marks, size: tuple[float, float] | None, picture: Picture | None
+) -> Image.Image:
+    """Without a picture, boxes stand on a blank one, and other places are seen from above."""
+    boxes, in_pixels = _boxes(objects)
+    canvas = None
+    if picture and in_pixels:
+        with suppress(OSError):  # a file that only the server can decode
+            canvas = picture.resized(_fitted(size := size or picture.size))
+    corner, extent = (np.zeros(2), np.array(size, float)) if size and in_pixels else _bounds(boxes)
+    canvas = canvas or Image.new("RGB", _fitted(extent), "#f4f4f4")
+    boxes = (boxes - corner) * SIDE / extent.max()
+    centres = boxes.mean(1)
+    boxes = np.stack([np.minimum(boxes[:, 0], centres - DOT), np.maximum(boxes[:, 1], centres + DOT)], 1)
+
+    pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(13)
+    placed = zip(objects, boxes.reshape(-1, 4).tolist(), strict=True)
+    for entry, box in sorted(placed, key=lambda pair: pair[0]["id"] in marks.roles):
+        role = marks.roles.get(entry["id"], UNMARKED)
+        pen.rectangle(box, outline="white", width=role.width + 1)  # for a picture of the same colour
+        pen.rectangle(box, outline=role.colour, width=role.width)
+        words = [f"{role.name}:" if role not in (EVIDENCE, UNMARKED) else "", _name(entry)[:40]]
+        if (chance := marks.chances.get(entry["id"], 0)) >= LEAST_CHANCE:
+            words.append(f"{chance:.0%}")
+        tag = " ".join(word for word in words if word and word.isascii() and word.isprintable())  # the font's
+        width = font.getlength(tag) + 6
+        left, top = max(0, min(box[0], canvas.width - width)), max(0, box[1] - 17)
+        pen.rectangle([left, top, left + width, top + 17], fill=role.colour)
+        pen.text((left + 3, top + 1), tag, "white", font)
+    return canvas
+
+
+def as_html(
+    drawn: Image.Image, caption: Sequence[str | None], objects: Sequence[SceneObject], marks: Marks
+) -> str:
+    """The first line of `caption` is its heading."""
+    drawn.save(file := BytesIO(), "JPEG", quality=88, subsampling=0)
+    heading, *details = (escape(line or "") for line in caption)
+    for role in (TARGET, DESTINATION, CANDIDATE, EVIDENCE):
+        if names := [f"{_name(e)} ({e['id']})" for e in objects if marks.roles.get(e["id"]) is role]:
+            listed = ", ".join(names[:MAX_LISTED]) + ", ..." * (len(names) > MAX_LISTED)
+            details.append(f'<span style="color:{role.colour}">&#9632;</span> {role.name}: {escape(listed)}')
+    source = f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}"
+    lines = "<br>".join(filter(None, [heading and f"<b>{heading}</b>", *details]))
+    # The classes keep a notebook from reading what lies between two dollar signs as a formula.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><img src="{source}" alt="The scene"'
+        f' style="max-width:100%"><p>{lines}</p></div>'
+    )
+
+
+def _boxes(objects: Sequence[SceneObject]) -> tuple[NDArray[np.float64], bool]:
+    """[objects, 2 corners, x and y], and whether those are pixels."""
+    if all(entry.get("box") for entry in objects):
+        return np.array([entry["box"] for entry in objects], float).reshape(-1, 2, 2), True
+    if all(entry.get("position") for entry in objects):
+        centres = np.array([entry["position"][:2] for entry in objects]) * [1, -1]  # y grows up the page
+        halves = np.array([(entry.get("extent") or [0, 0])[:2] for entry in objects]) / 2
+        return np.stack([centres - halves, centres + halves], 1), False
+    return np.array([[[entry["x"], entry["y"]]] * 2 for entry in objects], float), False
+
+
+def _bounds(boxes: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The top left corner and the size of a frame around them all."""
+    points = boxes.reshape(-1, 2) if len(boxes) else np.zeros((1, 2))
+    low, extent = points.min(0), np.ptp(points, axis=0)
+    margin = MARGIN * extent.max() or 1
+    return low - margin, extent + 2 * margin
+
+
+def _fitted(size: Sequence[float] | NDArray[np.float64]) -> tuple[int, int]:
+    width, height = (max(1, round(float(side) * SIDE / float(max(size)))) for side in size)
+    return width, height
+
+
+def _name(entry: SceneObject) -> str:
+    """Its label, or else its attributes; of a distribution, the likeliest."""
+    values = [entry["label"]] if entry.get("label") else [entry[key] for key in entry if key != "id"]
+    texts = (max(value, key=value.__getitem__) if isinstance(value, dict) else value for value in values)
+    return " ".join(text for text in texts if isinstance(text, str))
