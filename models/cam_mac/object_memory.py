@@ -1,13 +1,15 @@
 """Dialog bundles trained with Deixis 0.1, whose graphs also carry a memory for each object."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from deixis.models.bundle import Bundle
-from deixis.models.cam_mac.runner import MacModel, MacState
+from deixis.models.cam_mac.runner import MacRunner, MacState
+from deixis.models.dialog.encoding import encode_scene
 from deixis.models.runtime import Device
-from deixis.models.scene import Floats, Scene
+from deixis.models.scene import Scene
 
 COUNTS = tuple(map(str, range(33)))
 DECLINE_CODES = ("out_of_domain", "no_referent", "ambiguous")
@@ -15,7 +17,9 @@ MARKS = 5  # what is remembered of an object beside its values; the last is how 
 VERDICTS = ("yes", "no", "none", "left", "right", "front", "behind", "neither")
 
 
-class ObjectMemoryModel(MacModel):
+class ObjectMemoryModel(MacRunner):
+    """These networks were trained on unsure attributes and unknown words, and taught when to decline."""
+
     def __init__(self, bundle: Bundle, device: Device = "cpu") -> None:
         super().__init__(bundle, device)
         settings = bundle.manifest.settings
@@ -30,28 +34,22 @@ class ObjectMemoryModel(MacModel):
 
     def change_scene(self, state: MacState, scene: Scene) -> MacState:
         """What was said of an id stays with it, even while a detector loses sight of it."""
-        fresh, (history, memory, objects) = self.start(scene), state.carried
-        remembered = dict(zip(state.ids, objects.T, strict=False))
-        gone = [id for id, row in remembered.items() if id not in scene.ids and row.max() > 0.5]
-        gone = sorted(gone, key=lambda id: -remembered[id][-1])[: self.max_objects]
-        ids = (*scene.ids, *gone)
-        encoded, objects = (
-            np.pad(array, ((0, 0), (0, len(gone)))) for array in (fresh.encoded, fresh.carried[-1])
-        )
-        for column, id in enumerate(ids):
-            objects[:, column] = remembered.get(id, 0)
+        history, memory, objects = state.carried
+        columns = {id: column for column, id in enumerate(state.ids)}
+        is_known = (objects.max(0, initial=0) > 0.5).tolist()
+        gone = [id for id, column in columns.items() if is_known[column] and id not in scene.ids]
+        ids = (*scene.ids, *sorted(gone, key=lambda id: -objects[-1, columns[id]])[: self.max_objects])
+        seen = encode_scene(scene)
+        encoded = np.hstack([seen, np.zeros((len(seen), len(ids) - len(scene.ids)), np.float32)])
+        with_blank = np.hstack([objects, np.zeros((len(objects), 1), np.float32)])
+        objects = with_blank[:, [columns.get(id, -1) for id in ids]]
         return replace(state, scene=scene, ids=ids, encoded=encoded, carried=(history, memory, objects))
 
-    def _certainty(self, scene: Scene, words: list[str], answer: str, evidence: list[str]) -> float:
-        return 1.0  # these networks were trained on unsure attributes
-
-    def _doubt(self, confidence: float, doubts: dict[str, float], unknown_words: list[str]) -> str | None:
-        """These networks were taught when to decline, unknown words included."""
-        return super()._doubt(1, doubts, [])
-
-    def _evidence(self, state: MacState, answer: str, attention: Floats) -> list[str]:
-        """The objects that were asked for. Where there are none, or one was checked, it is the subject."""
-        subject, found = attention[-2:] > 0.5
+    def _evidence(self, ids: Sequence[str], answer: str, attention: list[list[float]]) -> list[str]:
+        """Those that were asked for. Where there are none, or one was checked, it is the subject."""
+        subject, found = (
+            [id for id, share in zip(ids, step, strict=False) if share > 0.5] for step in attention
+        )
         if self._selects_sets and answer in VERDICTS:
-            found = subject if answer != "yes" else subject & found if (subject & found).any() else found
-        return [id for id, is_chosen in zip(state.scene.ids, found.tolist(), strict=False) if is_chosen]
+            return subject if answer != "yes" else [id for id in found if id in subject] or found
+        return found

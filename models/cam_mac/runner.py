@@ -1,5 +1,6 @@
 """A CAM-MAC bundle at work on ONNX Runtime. A dialog's state is its memory and its control states."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
@@ -45,16 +46,19 @@ class MacState:
 
     @property
     def nbytes(self) -> int:
-        return 2 * self.encoded.nbytes + sum(tensor.nbytes for tensor in self.carried)
+        return 2 * self.encoded.nbytes + sum([tensor.nbytes for tensor in self.carried])
 
 
-class MacModel(DialogModel):
+class MacRunner(DialogModel):
+    """What all graphs of this family share. They differ in what they carry, and in when they decline."""
+
+    answers: Sequence[str]
+
     def __init__(self, bundle: Bundle, device: Device = "cpu") -> None:
         super().__init__(bundle)
         self.vocabulary = Vocabulary.load(bundle.read(VOCABULARY))
         self.graph = Graph(bundle.read(GRAPH), device)
         self.perception = open_perception(bundle, device)
-        self.answers: Sequence[str] = bundle.manifest.settings.get("answers", ())
         shapes = {entry.name: entry.shape for entry in self.graph.session.get_inputs()}
         self._blank = tuple(np.zeros(shapes[name][1:], np.float32) for name in INPUTS[2:])
 
@@ -63,11 +67,6 @@ class MacModel(DialogModel):
 
     def start(self, scene: Scene) -> MacState:
         return MacState(scene, scene.ids, encode_scene(scene), self._blank)
-
-    def change_scene(self, state: MacState, scene: Scene) -> MacState:
-        """The memory knows an object by its looks and its place in line. If those change, it forgets."""
-        carried = state.carried if _line_up(scene) == _line_up(state.scene) else self._blank
-        return replace(self.start(scene), carried=carried, turns=state.turns, captioned=state.captioned)
 
     def prepare(self, states: Sequence[MacState], utterances: Sequence[Utterance]) -> Ran:
         tokens = [self.vocabulary.encode(utterance.words, utterance.is_caption) for utterance in utterances]
@@ -89,67 +88,86 @@ class MacModel(DialogModel):
     ) -> list[tuple[MacState, Answer]]:
         tokens, (*tensors, probabilities, chosen, attention) = ran
         # Rows become lists in one call each, which costs far less than indexing them dialog by dialog.
-        chances, weights = probabilities.tolist(), attention[:, :-1].astype(float).round(4).tolist()
-        results = []
-        for row, (state, utterance) in enumerate(zip(states, utterances, strict=True)):
+        weights, last_steps = attention[:, :-1].astype(float).round(4).tolist(), chosen[:, -2:].tolist()
+        results, words = [], self.vocabulary.words
+        for row, (ranked, doubts) in enumerate(self._rank(probabilities)):
+            state, utterance, (text, confidence) = states[row], utterances[row], ranked[0]
             read = list(zip(utterance.words, tokens[row][1:], strict=True))
-            unknown = list(dict.fromkeys(word for word, token in read if token == UNKNOWN))
-            ranked, doubts = self._rank(chances[row])
-            (text, confidence), *others = ranked
-            evidence = self._evidence(state, text, chosen[row])
-            confidence = round(confidence * self._certainty(state.scene, utterance.words, text, evidence), 4)
-            code = self._doubt(confidence, doubts, unknown)
-            answer = Answer(
-                text,
-                confidence,
-                others,
-                evidence,
-                _by_turn(state, weights[row]),
-                unknown,
-                self.declines[code] if code else None,
-                "I cannot answer that." if code else f"{text.capitalize()}.",
-                " ".join(
-                    word if token == UNKNOWN else self.vocabulary.words[token - FIRST_WORD]
-                    for word, token in read
+            unknown = list(dict.fromkeys([word for word, token in read if token == UNKNOWN]))
+            understood = [word if token == UNKNOWN else words[token - FIRST_WORD] for word, token in read]
+            evidence = self._evidence(state.scene.ids, text, last_steps[row])
+            code = max(doubts, key=doubts.__getitem__) if sum(doubts.values()) > 0.5 else None
+            answer = self._weigh(
+                state.scene,
+                utterance,
+                Answer(
+                    text,
+                    confidence,
+                    ranked[1:],
+                    evidence,
+                    _by_turn(state, weights[row]),
+                    unknown,
+                    self.declines[code] if code else None,
+                    f"{text.capitalize()}.",
+                    " ".join(understood),
                 ),
             )
+            if answer.declined:
+                answer = answer._replace(text="I cannot answer that.")
             # Copies, since a view would keep the whole batch alive in the cache.
-            carried = tuple(
-                new[row, ..., : old.shape[-1]].copy() for new, old in zip(tensors, state.carried, strict=True)
-            )
-            if utterance.is_caption and unknown and code:
+            pairs = zip(tensors, state.carried, strict=True)
+            carried = tuple([new[row, ..., : old.shape[-1]].copy() for new, old in pairs])
+            if utterance.is_caption and unknown and answer.declined:
                 carried = state.carried
             counts = state.turns + (not utterance.is_caption), state.captioned or utterance.is_caption
             results.append((MacState(state.scene, state.ids, state.encoded, carried, *counts), answer))
         return results
 
-    def _rank(self, chances: list[float]) -> tuple[list[tuple[str, float]], dict[str, float]]:
-        """The best answer and its alternatives; and the chance of each decline."""
-        likely = [
-            (answer, chance)
-            for answer, chance in zip(self.answers, chances, strict=True)
-            if chance >= UNLIKELY
-        ]
-        ranked = sorted((pair for pair in likely if pair[0] not in DECLINES), key=itemgetter(1), reverse=True)
-        doubts = {code: chance for code, chance in likely if code in DECLINES}
-        return [(answer, round(chance, 4)) for answer, chance in ranked[: 1 + ALTERNATIVES]] or [
-            ("none", 0.0)
-        ], doubts
+    def _rank(self, probabilities: Floats) -> list[tuple[list[tuple[str, float]], dict[str, float]]]:
+        """For each row, the best answer and its alternatives; and the chance of each decline."""
+        rows, columns = (probabilities >= UNLIKELY).nonzero()
+        likely = zip(probabilities[rows, columns].tolist(), rows.tolist(), columns.tolist(), strict=True)
+        ranks: list[tuple[list[tuple[str, float]], dict[str, float]]] = [([], {}) for _ in probabilities]
+        for chance, row, column in sorted(likely, key=itemgetter(0), reverse=True):
+            (ranked, doubts), answer = ranks[row], self.answers[column]
+            if answer in DECLINES:
+                doubts[answer] = chance
+            elif len(ranked) <= ALTERNATIVES:
+                ranked.append((answer, round(chance, 4)))
+        return [(ranked or [("none", 0.0)], doubts) for ranked, doubts in ranks]
 
-    def _certainty(self, scene: Scene, words: list[str], answer: str, evidence: list[str]) -> float:
-        return certainty(scene, self.domain, words, answer, evidence)
+    @abstractmethod
+    def _evidence(self, ids: Sequence[str], answer: str, attention: list[list[float]]) -> list[str]:
+        """The objects behind the answer, from the attention of the last two steps."""
 
-    def _doubt(self, confidence: float, doubts: dict[str, float], unknown_words: list[str]) -> str | None:
-        if unknown_words:
-            return "out_of_domain"
-        if sum(doubts.values()) > 0.5:
-            return max(doubts, key=doubts.__getitem__)
-        return "unsure" if confidence < SURE_ENOUGH else None
+    def _weigh(self, scene: Scene, utterance: Utterance, answer: Answer) -> Answer:
+        """The network's answer, with any doubt that the network itself cannot have."""
+        return answer
 
-    def _evidence(self, state: MacState, answer: str, attention: Floats) -> list[str]:
-        """The objects that share the last step's attention. The first element is the empty one."""
-        shares = attention[-1].tolist()
-        return [id for id, share in zip(state.scene.ids, shares[1:], strict=False) if share > max(shares) / 3]
+
+class MacModel(MacRunner):
+    def __init__(self, bundle: Bundle, device: Device = "cpu") -> None:
+        super().__init__(bundle, device)
+        self.answers = bundle.manifest.settings["answers"]
+
+    def change_scene(self, state: MacState, scene: Scene) -> MacState:
+        """The memory knows an object by its looks and its place in line. If those change, it forgets."""
+        carried = state.carried if _line_up(scene) == _line_up(state.scene) else self._blank
+        return replace(self.start(scene), carried=carried, turns=state.turns, captioned=state.captioned)
+
+    def _evidence(self, ids: Sequence[str], answer: str, attention: list[list[float]]) -> list[str]:
+        """Those that share the last step's attention. The first element is the empty one."""
+        least = max(shares := attention[-1]) / 3
+        return [id for id, share in zip(ids, shares[1:], strict=False) if share > least]
+
+    def _weigh(self, scene: Scene, utterance: Utterance, answer: Answer) -> Answer:
+        sure = certainty(scene, self.domain, utterance.words, str(answer.answer), answer.objects)
+        confidence, declined = round(answer.confidence * sure, 4), answer.declined
+        if answer.unknown_words:
+            declined = self.declines["out_of_domain"]
+        elif confidence < SURE_ENOUGH:
+            declined = declined or self.declines["unsure"]
+        return answer._replace(confidence=confidence, declined=declined)
 
 
 def _line_up(scene: Scene) -> dict[str, bytes]:
