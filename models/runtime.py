@@ -52,7 +52,6 @@ class Graph:
         self._lock: AbstractContextManager[Any] = _webgpu_lock if device == "webgpu" else nullcontext()
         with self._lock:
             self.session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)
-        self.session._model_bytes = None  # a second copy of the weights, which only the fallback reads
         # Without a GPU, ONNX Runtime offers CUDA all the same and then quietly uses the CPU.
         if PROVIDERS[device] not in self.session.get_providers():
             raise SetupError(f"{device} did not start: check the GPU and its driver, or use --device cpu")

@@ -14,7 +14,6 @@ Result = TypeVar("Result")
 class Batcher(Generic[Item, Result]):
     """Runs together whatever was submitted in one turn of the event loop, or while the last batch ran.
 
-    While items come one at a time, each runs at once in its caller, which saves two turns of the loop.
     A crowd is divided among the `lanes` if each gets `least_share`. Only a full batch starts beside another.
     """
 
@@ -32,27 +31,17 @@ class Batcher(Generic[Item, Result]):
         self._busy = 0  # lanes in use
         self._running = 0  # items in them
         self._runners: set[asyncio.Task[None]] = set()
-        self._last_size = 0
         self._sizes = metrics.BATCH_SIZE.labels(name)
         self._waits = metrics.QUEUE_WAIT_SECONDS.labels(name)
 
     async def submit(self, item: Item) -> Result:
-        loop = asyncio.get_running_loop()
-        if not self._busy and self._last_size == 1:
-            self._busy = 1  # until the next turn, so that the rest of a sudden crowd forms a batch
-            try:
-                return (await self._run([item]))[0]
-            finally:
-                loop.call_soon(self._after_lone_item)
-        future: asyncio.Future[Result] = loop.create_future()
+        future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._queue.append((item, future, perf_counter()))
-        self._start_if_due()
+        if self._is_due(self._busy):
+            self._busy += 1
+            self._runners.add(runner := asyncio.create_task(self._empty_queue()))
+            runner.add_done_callback(self._runners.discard)
         return await future
-
-    def _after_lone_item(self) -> None:
-        self._observe(1, 0)
-        self._busy -= 1
-        self._start_if_due()
 
     def _share(self) -> int:
         """The size of a full batch. Clients wait for their replies, so a small crowd never fills max_size."""
@@ -61,12 +50,6 @@ class Batcher(Generic[Item, Result]):
 
     def _is_due(self, other_lanes: int) -> bool:
         return other_lanes < self._lanes and len(self._queue) >= (self._share() if other_lanes else 1)
-
-    def _start_if_due(self) -> None:
-        if self._is_due(self._busy):
-            self._busy += 1
-            self._runners.add(runner := asyncio.create_task(self._empty_queue()))
-            runner.add_done_callback(self._runners.discard)
 
     async def _empty_queue(self) -> None:
         while self._is_due(self._busy - 1):
@@ -80,7 +63,8 @@ class Batcher(Generic[Item, Result]):
         self._busy -= 1
 
     async def _run_batch(self, batch: list[tuple[Item, asyncio.Future[Result], float]]) -> None:
-        self._observe(len(batch), perf_counter() - batch[0][2])
+        self._sizes.observe(len(batch))
+        self._waits.observe(perf_counter() - batch[0][2])
         try:
             results = await self._run([item for item, _, _ in batch])
             for (_, future, _), result in zip(batch, results, strict=True):
@@ -90,8 +74,3 @@ class Batcher(Generic[Item, Result]):
             for _, future, _ in batch:
                 if not future.done():
                     future.set_exception(error)
-
-    def _observe(self, size: int, wait: float) -> None:
-        self._last_size = size
-        self._sizes.observe(size)
-        self._waits.observe(wait)

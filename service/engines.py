@@ -4,10 +4,13 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from deixis.models.dialog.model import GROUP_SIZE, Answer, AnyScene, DialogModel, DialogState, Utterance
+from deixis.models.patience import OverdueError, impatiently
 from deixis.models.resolver.runner import EncodedScene, Resolver, Scores, State
 from deixis.service.batcher import Batcher
+from deixis.service.threads import in_thread
 
 WORDS_FOR_A_THREAD, MOST_WORDS = 32, 64  # in a batch
 
@@ -24,19 +27,24 @@ class DialogEngine:
         self._last_scene: AnyScene | None = None
         self._switches = 0  # batches in a row that began with another dialog than the one before
 
-    def step(self, state: DialogState, utterance: Utterance) -> Awaitable[tuple[DialogState, Answer]]:
-        return self._steps.submit((state, utterance))
+    async def step(self, state: DialogState, utterance: Utterance) -> tuple[DialogState, Answer]:
+        """A rare turn takes far longer than the others. Its batch gives up, and it goes to a thread."""
+        with suppress(OverdueError):
+            return await self._steps.submit((state, utterance))
+        with suppress(OverdueError):  # it may have been another turn of the batch
+            return impatiently(self.model.step, [state], [utterance])[0]
+        return (await in_thread(self.model.step, [state], [utterance]))[0]
 
     async def _run(self, rows: list[tuple[DialogState, Utterance]]) -> list[tuple[DialogState, Answer]]:
         model, (states, utterances) = self.model, zip(*rows, strict=True)
         if self._stays_on_the_loop(states):
-            return model.step(states, utterances)
+            return impatiently(model.step, states, utterances)
         prepared = model.prepare(states, utterances)
         ran = await asyncio.get_running_loop().run_in_executor(self._thread, model.run, prepared)
-        return model.finish(states, utterances, ran)
+        return impatiently(model.finish, states, utterances, ran)
 
     def _stays_on_the_loop(self, states: Sequence[DialogState]) -> bool:
-        """The hop to a thread pays only if others want the loop. One client may well change its dialog."""
+        """The hop to a thread costs a lone client an eighth more. One client may well change its dialog."""
         scene = states[0].scene  # it tells one dialog from another
         self._switches = 0 if scene is self._last_scene else self._switches + 1
         self._last_scene = scene

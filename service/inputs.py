@@ -15,7 +15,7 @@ from deixis.models.scene import Scene, check_count
 from deixis.models.scene_keys import MAX_KEYS
 from deixis.models.text import split_words
 from deixis.service.errors import Refusal
-from deixis.service.json_structure import check_structure
+from deixis.service.json_structure import check_structure, cut_out_image, too_large
 from deixis.service.settings import Settings
 
 Checked = TypeVar("Checked")
@@ -33,6 +33,8 @@ def is_binary(content: bytes) -> bool:
 
 def parse_json(content: bytes | str, settings: Settings) -> Any:
     try:
+        if isinstance(content, bytes) and len(content) > settings.max_body_bytes:
+            return _with_image(*cut_out_image(content, settings), settings)
         text = content.decode(json.detect_encoding(content)) if isinstance(content, bytes) else content
         check_structure(text, settings)
         return orjson.loads(text.removeprefix("\ufeff"))
@@ -45,6 +47,13 @@ def parse_json(content: bytes | str, settings: Settings) -> Any:
             raise Refusal("bad_json", "expected JSON, but it is empty") from None
         cause = "it cannot have comments" if rest.startswith(COMMENT_STARTS) else error.msg
         raise Refusal("bad_json", f"expected JSON: {cause} ({place})") from None
+
+
+def _with_image(rest: bytes, image: str, settings: Settings) -> Any:
+    value = parse_json(rest, settings)
+    if image and not (isinstance(value, dict) and value.get("image") == ""):  # the key was another object's
+        raise too_large(settings)
+    return value | {"image": image} if image else value
 
 
 def validate(check: Callable[[Any], Checked], value: Any, code: str = "bad_request") -> Checked:

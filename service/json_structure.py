@@ -1,44 +1,60 @@
-"""Bounding JSON before it is parsed, since parsed it can take thirty times its size."""
+"""Bounding JSON before it is parsed. Parsed, it can take thirty times its size, and parsing holds the GIL."""
 
+import codecs
+import json
 import re
 from collections.abc import Iterator
 
+import orjson
+
+from deixis.service import threads
 from deixis.service.errors import Refusal
 from deixis.service.settings import Settings
-from deixis.service.threads import pieces
 
 BRACKET = re.compile(r"[][{}]")
+IMAGE = re.compile(rb'"image"\s*:\s*"')
+LONGEST_ESCAPE = len(r"\u002f")
 
 
 def check_structure(text: str, settings: Settings) -> None:
-    max_bytes, max_depth = settings.max_body_bytes, settings.max_json_depth
-    max_containers = settings.max_json_containers
-    if len(text) <= max_bytes and _containers(text) <= min(max_depth, max_containers):
+    max_depth, max_containers = settings.max_json_depth, settings.max_json_containers
+    if _containers(text) <= min(max_depth, max_containers):
         return
-    size = depth = containers = 0
-    for piece in _outside_strings(text):
-        size += len(piece)
-        if size > max_bytes:
-            raise Refusal("too_large", f"JSON may have {max_bytes} bytes beside its image")
-        for bracket in BRACKET.findall(piece):
-            depth += 1 if bracket in "[{" else -1
-            if depth > max_depth:
-                raise Refusal("too_deep", f"JSON may be nested {max_depth} levels deep")
-        containers += _containers(piece)
-        if containers > max_containers:
-            raise Refusal("too_large", f"JSON may have {max_containers} lists and objects")
+    outside_strings = "".join(text.replace("\\\\", "").replace('\\"', "").split('"')[::2])
+    if _containers(outside_strings) > max_containers:
+        raise Refusal("too_large", f"JSON may have {max_containers} lists and objects")
+    depth = 0
+    for bracket in BRACKET.finditer(outside_strings):
+        depth += 1 if bracket[0] in "[{" else -1
+        if depth > max_depth:
+            raise Refusal("too_deep", f"JSON may be nested {max_depth} levels deep")
+
+
+def cut_out_image(content: bytes, settings: Settings) -> tuple[bytes, str]:
+    """JSON that only an image can make so large: what is left with an empty one, and that image's text."""
+    if not (encoding := json.detect_encoding(content)).startswith("utf-8"):
+        content = b"".join(map(str.encode, codecs.iterdecode(threads.pieces(content), encoding)))
+    key = IMAGE.search(content, 0, settings.max_body_bytes)
+    start = key.end() if key else 0
+    end = max(start, content.find(b'"', start)) if key else 0
+    if len(content) - (end - start) > settings.max_body_bytes:
+        raise too_large(settings)
+    return content[:start] + content[end:], "".join(_unescape(content, start, end))
+
+
+def too_large(settings: Settings) -> Refusal:
+    return Refusal("too_large", f"JSON may have {settings.max_body_bytes} bytes beside its image")
 
 
 def _containers(text: str) -> int:
     return text.count("[") + text.count("{")
 
 
-def _outside_strings(text: str) -> Iterator[str]:
-    """The text in pieces, with about one quote in place of each string."""
-    in_string, open_escape = False, ""
-    for raw in pieces(text):
-        piece = (open_escape + raw).replace("\\\\", "").replace('\\"', "")
-        open_escape = "\\" if piece.endswith("\\") else ""
-        parts = piece.split('"')
-        yield '"'.join(parts[in_string::2])
-        in_string ^= len(parts) % 2 == 0
+def _unescape(content: bytes, start: int, end: int) -> Iterator[str]:
+    """In pieces that split no escape. Base64 has nothing beyond ASCII, which would make the text wide."""
+    while start < end:
+        stop = min(start + threads.PIECE + LONGEST_ESCAPE, end)
+        if stop < end and (escape := content.find(b"\\", stop - LONGEST_ESCAPE, stop)) >= 0:
+            stop = escape
+        yield orjson.loads(b'"%s"' % content[start:stop]).encode("ascii", "replace").decode()
+        start = stop

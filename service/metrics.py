@@ -1,7 +1,6 @@
 """Prometheus metrics. Several workers share theirs through files in a folder that the supervisor names."""
 
 import os
-from functools import cache
 
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -23,12 +22,6 @@ CACHE_BYTES = Gauge("deixis_cache_bytes", "Memory held by dialog states", multip
 OPEN_STREAMS = Gauge("deixis_open_streams", "Open WebSockets", multiprocess_mode="livesum")
 DECLINES = Counter("deixis_declines", "Questions that the model declined", ["code"])
 ERRORS = Counter("deixis_errors", "Error replies and error frames", ["code"])
-
-
-@cache
-def request_seconds(method: str, route: str, status: int) -> Histogram:
-    """`labels` takes longer than the observation that follows it."""
-    return REQUEST_SECONDS.labels(method, route, status)
 
 
 def exposition() -> bytes:

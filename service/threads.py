@@ -1,7 +1,7 @@
 """Keeping one client's large input from holding up the event loop, which all clients share."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import AnyStr, TypeVar, TypeVarTuple
 
@@ -17,9 +17,11 @@ _threads = ThreadPoolExecutor(8, "large inputs")
 
 async def run_by_size(size: int, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
     """Run `work`, whose time grows with `size`: at once if that is small, and else in a thread."""
-    if size < LARGE:
-        return work(*arguments)
-    return await asyncio.get_running_loop().run_in_executor(_threads, work, *arguments)
+    return work(*arguments) if size < LARGE else await in_thread(work, *arguments)
+
+
+def in_thread(work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Awaitable[Result]:
+    return asyncio.get_running_loop().run_in_executor(_threads, work, *arguments)
 
 
 def pieces(text: AnyStr) -> Iterator[AnyStr]:

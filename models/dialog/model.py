@@ -1,7 +1,7 @@
 """What the service and the scorers know of any dialog model: states in, states and answers out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -157,6 +157,12 @@ class DialogModel(ABC):
             group = self.step([states[row] for row in rows], [utterances[row] for row in rows])
             results.update(zip(rows, group, strict=True))
         return [results[row] for row in range(len(states))]
+
+    def replay(self, state: Any, turns: Sequence[tuple[AnyScene | None, Utterance]]) -> Iterator[Any]:
+        """The state after each of one dialog's stored turns, some of which came with a new scene."""
+        for scene, utterance in turns:
+            [(state, _)] = self.step([self.change_scene(state, scene) if scene else state], [utterance])
+            yield state
 
     def warm_up(self) -> None:
         self.step([self.start(self.perception.warm_up())], [self.read("what is it")])

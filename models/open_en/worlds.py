@@ -4,6 +4,8 @@ import heapq
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
+from deixis.models.patience import Deadline
+
 Option = TypeVar("Option")
 Outcome = TypeVar("Outcome")
 MAX_WORLDS, NEGLIGIBLE = 24, 0.015
@@ -12,8 +14,8 @@ MAX_WORLDS, NEGLIGIBLE = 24, 0.015
 class World:
     """It takes the branches of `path`, and after them the likeliest."""
 
-    def __init__(self, path: tuple[int, ...] = ()) -> None:
-        self.path, self.chance = path, 1.0
+    def __init__(self, path: tuple[int, ...] = (), deadline: Deadline | None = None) -> None:
+        self.path, self.chance, self.deadline = path, 1.0, deadline or Deadline()
         self.forks: list[tuple[float, tuple[int, ...]]] = []
         self._chosen: dict[Hashable, Any] = {}
 
@@ -38,6 +40,7 @@ class World:
 
         So whoever counts one thing as near counts every nearer thing too.
         """
+        self.deadline.check()  # a graded relation has just been measured, which is what takes long
         levels = sorted({round(degree, 1) for degree in degrees.values()} - {0} | {1})
         options = sorted(
             ((level - below, level) for below, level in zip([0, *levels], levels, strict=False)), reverse=True
@@ -50,9 +53,10 @@ def explore(run: Callable[[World], Outcome]) -> list[tuple[float, Outcome]]:
     """The outcomes in the likeliest worlds, with chances that sum to 1. Most questions have one world."""
     outcomes: list[tuple[float, Outcome]] = []
     unexplored: list[tuple[float, tuple[int, ...]]] = [(-1, ())]
-    explored = 0.0
+    explored, deadline = 0.0, Deadline()
     while unexplored and len(outcomes) < MAX_WORLDS and explored < 1 - NEGLIGIBLE:
-        world = World(heapq.heappop(unexplored)[1])
+        deadline.check()
+        world = World(heapq.heappop(unexplored)[1], deadline)
         outcome = run(world)
         outcomes.append((world.chance, outcome))
         explored += world.chance

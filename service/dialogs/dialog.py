@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from deixis import schemas
-from deixis.models.dialog.model import Answer, AnyScene, DialogModel, DialogState
+from deixis.models.dialog.model import Answer, AnyScene, DialogState
 from deixis.models.text import normalise
 from deixis.models.tracking import NO_TRACKS, Tracks
 from deixis.service.camera import next_frame
@@ -16,25 +16,16 @@ from deixis.service.settings import Settings
 from deixis.service.store.base import Page, Version
 from deixis.service.threads import run_by_size
 
-OBJECT_BYTES = 1024  # about what Python takes for an object's dict, id and encoding
-RECEIPT_BYTES = 128  # and for a receipt, beside its key
+VALUE_BYTES, RECEIPT_BYTES = (
+    100,
+    128,
+)  # about what Python takes for a scene's value, or a receipt, beside text
 SIGHTING_BYTES = 64  # of a request, which take as long as following an object of the last frame
 SHORT_TURNS, UNDO_STATES = 32, 4  # a short dialog replays after an undo; a longer one keeps some states
 
 
-class LastSceneChange:
-    """Every word of an utterance needs the same change of scene, so its result is kept."""
-
-    __slots__ = ("after", "before")
-
-    def __init__(self) -> None:
-        self.before: DialogState | None = None
-        self.after: DialogState | None = None
-
-    def apply(self, model: DialogModel, state: DialogState, scene: AnyScene) -> DialogState:
-        if self.after is None or self.before is not state or self.after.scene is not scene:
-            self.before, self.after = state, model.change_scene(state, scene)
-        return self.after
+def memory_for(stored_scene: bytes) -> int:
+    return 2 * len(stored_scene) + VALUE_BYTES * stored_scene.count(b",")
 
 
 class Dialog(NamedTuple):
@@ -48,7 +39,8 @@ class Dialog(NamedTuple):
     log_bytes: int
     receipts: dict[str, int]
     """Each idempotency key's position in the log. Versions share it, and `saved` alone adds to it."""
-    last_change: LastSceneChange
+    scene_bytes: int
+    """The memory that the largest of its scenes takes."""
     tracks: Tracks = NO_TRACKS
     turns: int = 0
     open_question: Sequence[str] = ()
@@ -64,19 +56,14 @@ class Dialog(NamedTuple):
         store = self.engine.model.perception.store
         if self.scene is last.scene or store(self.scene) == store(last.scene):
             return last
-        return self.last_change.apply(self.engine.model, last, self.scene)
+        return self.engine.model.change_scene(last, self.scene)  # type: ignore[no-any-return]
 
     @property
     def nbytes(self) -> int:
-        held = self.states
-        if self.last_change.after or self.scene is not held[-1].scene:
-            held += held[-1:] * 2  # about what `last_change` holds, or is about to
-        objects = 1 + len(self.scene.objects) + len(self.tracks.lost)
         size = len(self.receipts) * (RECEIPT_BYTES + len(next(reversed(self.receipts), "")))
-        for state in held:
-            size += state.nbytes
-            objects += 0 if state.scene is self.scene else len(state.scene.objects)
-        return size + OBJECT_BYTES * objects
+        for state in self.states:
+            size += state.nbytes + (0 if state.scene is self.scene else self.scene_bytes)
+        return size + self.scene_bytes
 
     async def answer(self, question: str) -> Reply:
         """Without making it a turn."""
@@ -124,7 +111,8 @@ class Dialog(NamedTuple):
         if stored == model.perception.store(self.scene) and not self.tracks.lost:
             return self
         live = entries.encode(SceneChange(kind="scene", scene=stored, tracks=list(tracks)))
-        return self._replace(scene=scene, tracks=tracks, unsaved_scene=live)
+        size = max(self.scene_bytes, memory_for(live))
+        return self._replace(scene=scene, tracks=tracks, unsaved_scene=live, scene_bytes=size)
 
     def advanced(self, state: DialogState) -> "Dialog":
         earlier = self.states[-UNDO_STATES:] if self.turns >= SHORT_TURNS else ()

@@ -6,15 +6,17 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from operator import attrgetter
 from typing import TypeVar
 from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
 
 from deixis.models.dialog.model import AnyScene
 from deixis.models.errors import InputError
 from deixis.service import metrics
 from deixis.service.catalog import Catalog
 from deixis.service.dialogs import entries
-from deixis.service.dialogs.cache import Cache
 from deixis.service.dialogs.dialog import Dialog
 from deixis.service.dialogs.entries import Opening
 from deixis.service.dialogs.log import DivergedError, Log, open_log
@@ -36,7 +38,7 @@ STORE_CODES = ("store_unavailable", "unknown_dialog", "dialog_expired")
 class Keeper:
     def __init__(self, catalog: Catalog, store: Store, settings: Settings) -> None:
         self._catalog, self._store, self._settings = catalog, store, settings
-        self._cache = Cache(settings.cache_bytes)
+        self._cache: LRUCache[str, Dialog] = LRUCache(settings.cache_bytes, attrgetter("nbytes"))
         self._queue = Slots(settings.max_queue, "requests")
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -56,7 +58,7 @@ class Keeper:
             hashed_key = hashlib.sha256(key.encode()).hexdigest() if key else None
             created = await self._store.create(id, entry, expires_at, hashed_key)
             if created == id:
-                self._cache.put(id, dialog)
+                self._keep(id, dialog)
             else:
                 [entry], _, _, expires_at = await self._store.read(created, count=1)
                 opening = entries.decode_opening(entry)
@@ -84,7 +86,7 @@ class Keeper:
         with self._queue:
             await self._store.read(id, count=1)
             await self._store.delete(id)
-        self._cache.drop(id)
+        self._keep(id, None)
 
     async def _change(self, id: str, propose: Proposal[Result]) -> Result:
         cached = self._cache.get(id)
@@ -106,7 +108,7 @@ class Keeper:
             ):
                 if dialog is cached:
                     metrics.CACHE_HITS.inc()
-                self._cache.put(id, changed.saved(version))
+                self._keep(id, changed.saved(version))
                 return result
             dialog = await self._catch_up(id, dialog)
         raise Refusal("overloaded", "too many requests are changing this dialog at once; try again shortly")
@@ -124,9 +126,9 @@ class Keeper:
             current = current or await self._replay(None, await open_log(self._store, id))
         except InputError as error:
             if error.code != "store_unavailable":  # an outage is no reason to replay a day's turns
-                self._cache.drop(id)
+                self._keep(id, None)
             raise
-        self._cache.put(id, current)
+        self._keep(id, current)
         return current
 
     async def _replay(self, dialog: Dialog | None, log: Log) -> Dialog:
@@ -142,6 +144,14 @@ class Keeper:
                 raise
             message = f"this dialog can be read, but cannot go on with the models served now: {error}"
             raise Refusal("model_unavailable", message) from None
+
+    def _keep(self, id: str, dialog: Dialog | None) -> None:
+        """What drops out of the cache comes back by a replay."""
+        self._cache.pop(id, None)
+        if dialog and dialog.states:
+            with suppress(ValueError):  # it is larger than the whole cache
+                self._cache[id] = dialog
+        metrics.CACHE_BYTES.set(self._cache.currsize)
 
     def _check_limits(self, before: Dialog, after: Dialog) -> None:
         """A dialog at its limits still takes scenes and undos."""

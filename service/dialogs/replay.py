@@ -1,24 +1,29 @@
 """Rebuilding a dialog's state from its log. The answers have been given, so new ones are dropped."""
 
-from functools import partial
+from collections.abc import Sequence
+from functools import partial, reduce
 
 from deixis.models.text import normalise
 from deixis.models.tracking import Tracks
 from deixis.service.dialogs import entries
-from deixis.service.dialogs.dialog import Dialog, LastSceneChange
+from deixis.service.dialogs.dialog import Dialog, memory_for
+from deixis.service.dialogs.entries import Turn
 from deixis.service.dialogs.log import DivergedError, Log
 from deixis.service.engines import DialogEngine
 from deixis.service.store.base import Store, Version
+from deixis.service.threads import in_thread, run_by_size
+
+TURNS_AT_ONCE = 32
 
 
 async def open_dialog(engine: DialogEngine, store: Store, id: str, entry: bytes) -> Dialog:
     """The dialog after its opening. New dialogs start from their stored form too, just as a replay does."""
     model, opening = engine.model, entries.decode_opening(entry)
-    state = model.start(model.perception.restore(opening["scene"]))
+    state = model.start(await run_by_size(len(entry), model.perception.restore, opening["scene"]))
     if normalise(caption := opening["caption"] or ""):
         state, _ = await engine.step(state, model.read(caption, caption=True))
     read_log, version = partial(store.read, id), Version().after([entry])
-    return Dialog(engine, read_log, (state,), state.scene, version, len(entry), {}, LastSceneChange())
+    return Dialog(engine, read_log, (state,), state.scene, version, len(entry), {}, memory_for(entry))
 
 
 async def replay(dialog: Dialog, log: Log) -> Dialog:
@@ -28,14 +33,14 @@ async def replay(dialog: Dialog, log: Log) -> Dialog:
     live = log.first.scene
     if not dialog.states or (dialog.version.scene and not live):
         raise DivergedError
-    model, log_bytes, receipts = dialog.engine.model, dialog.log_bytes, {}
-    state, open_question = dialog.states[-1], dialog.open_question
+    log_bytes, scene_bytes, receipts = dialog.log_bytes, max(dialog.scene_bytes, memory_for(live)), {}
+    scene, open_question = b"", dialog.open_question
+    turns: list[tuple[bytes, Turn]] = []
     async for position, entry in log:
         kind = entries.kind_of(entry)
         log_bytes += 0 if kind == "opening" else len(entry)
         if kind == "scene" and position + 1 not in undone:
-            scene = model.perception.restore(entries.decode_scene(entry)["scene"])
-            state = model.change_scene(state, scene)
+            scene, scene_bytes = entry, max(scene_bytes, memory_for(entry))
         elif kind == "undo":
             open_question = ()
         elif kind in ("turn", "receipt"):
@@ -44,16 +49,37 @@ async def replay(dialog: Dialog, log: Log) -> Dialog:
             if turn["key"] is not None:
                 receipts[turn["key"]] = position
             if kind == "turn" and position not in undone:
-                state, _ = await dialog.engine.step(
-                    state, model.read(turn["question"], settles=turn.get("settles", ()))
-                )
-                dialog = dialog.advanced(state)
+                turns.append((scene, turn))
+                scene = b""
+        if len(turns) == TURNS_AT_ONCE:
+            dialog, turns = await in_thread(_take_again, dialog, turns), []
+    if turns:
+        dialog = await in_thread(_take_again, dialog, turns)
     dialog.receipts.update(receipts)
     if log.first.version.scene != dialog.version.scene:
-        change = entries.decode_scene(live)
-        scene, tracks = model.perception.restore(change["scene"]), Tracks(*change.get("tracks", ()))
-        dialog = dialog._replace(scene=scene, tracks=tracks)
-    return dialog._replace(version=log.first.version, log_bytes=log_bytes, open_question=open_question)
+        dialog = await run_by_size(len(live), _showing, dialog, live)
+    return dialog._replace(
+        version=log.first.version, log_bytes=log_bytes, scene_bytes=scene_bytes, open_question=open_question
+    )
+
+
+def _take_again(dialog: Dialog, turns: Sequence[tuple[bytes, Turn]]) -> Dialog:
+    """Each turn comes with the scene that it was the first to use, if any."""
+    model = dialog.engine.model
+    said = [
+        (
+            model.perception.restore(entries.decode_scene(scene)["scene"]) if scene else None,
+            model.read(turn["question"], settles=turn.get("settles", ())),
+        )
+        for scene, turn in turns
+    ]
+    return reduce(Dialog.advanced, model.replay(dialog.states[-1], said), dialog)
+
+
+def _showing(dialog: Dialog, live: bytes) -> Dialog:
+    change = entries.decode_scene(live)
+    scene = dialog.engine.model.perception.restore(change["scene"])
+    return dialog._replace(scene=scene, tracks=Tracks(*change.get("tracks", ())))
 
 
 async def _find_undone(log: Log) -> tuple[set[int], int]:

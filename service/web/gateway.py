@@ -69,7 +69,7 @@ class Gateway:
         # The route's pattern, since the path holds the dialog's id.
         route = scope.get("hot_route") or getattr(scope.get("route"), "path", "other")
         method = scope["method"] if scope["method"] in METHODS else "other"
-        metrics.request_seconds(method, route, status).observe(seconds)
+        metrics.REQUEST_SECONDS.labels(method, route, status).observe(seconds)
         if self._context.settings.access_log:
             log(
                 "request",

@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 
 import pytest
 from websockets.sync.client import connect
@@ -47,8 +48,24 @@ def camera_frame(number):
     return {"objects": [entry | {"x": entry["x"] + shake} for entry in TABLE["objects"] + others]}
 
 
+def detections(size=10, frame=0, seed=0, lowest_score=0.9):
+    """A red cup at the left and a blue laptop, among other things, as a detector sees them in one frame."""
+    chance, objects = random.Random(seed), []
+    others = (
+        (chance.choice(["book", "bottle", "apple", "bowl", "fork"]), chance.choice(["green", "white"]))
+        for _ in range(size)
+    )
+    for id, (label, color) in enumerate([("cup", "red"), ("laptop", "blue"), *others][:size]):
+        left, top = (chance.uniform(80, 570) if id else 10) + math.sin(frame), chance.uniform(0, 400)
+        box = [round(side, 2) for side in (left, top, left + 60, top + 70)]
+        score = round(chance.uniform(lowest_score, 1), 3)
+        objects.append({"id": str(id), "label": label, "score": score, "box": box, "color": color})
+    return {"width": 640, "height": 480, "objects": objects}
+
+
 def without_ids(scene):
-    return {"objects": [{key: entry[key] for key in entry if key != "id"} for entry in scene["objects"]]}
+    objects = [{key: entry[key] for key in entry if key != "id"} for entry in scene["objects"]]
+    return scene | {"objects": objects}
 
 
 def sample_image():

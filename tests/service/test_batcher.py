@@ -78,11 +78,9 @@ def test_a_batch_is_whatever_waits_now_and_its_failure_is_its_own():
     async def submit():
         batcher = Batcher("test", invert, max_size=2)
         together = await asyncio.gather(*map(batcher.submit, [1, 2, 0, 0, 4]), return_exceptions=True)
-        # After a batch of one, the first of a crowd does not wait for the others.
-        return together + await asyncio.gather(*map(batcher.submit, [0, 8, 10]), return_exceptions=True)
+        return together + await asyncio.gather(*map(batcher.submit, [8, 10]))
 
     results = asyncio.run(submit())
-    assert batches == [[1, 2], [0, 0], [4], [0], [8, 10]]
-    assert results[:2] + results[4:5] + results[6:] == [1, 0.5, 0.25, 0.125, 0.1]
-    assert isinstance(results[5], ZeroDivisionError)
+    assert batches == [[1, 2], [0, 0], [4], [8, 10]]
+    assert results[:2] + results[4:] == [1, 0.5, 0.25, 0.125, 0.1]
     assert isinstance(results[2], ZeroDivisionError)

@@ -178,9 +178,9 @@ def test_a_days_frames_cost_a_dialog_nothing(start_server):
         }
         with closing(sqlite3.connect(server.data_dir / "dialogs.sqlite3")) as db:
             costs["stored pages"] = db.execute("PRAGMA page_count").fetchone()[0]
+            costs["entries to replay"] = db.execute("SELECT count(*) FROM entries").fetchone()[0]
         assert server.restart().http.get(dialog).json()["objects"] == last
         assert_same_turn(ask_and_undo(), cached)
-        costs["steps of a replay"] = server.metric("deixis_batch_size_sum", queue="clevr")
         if frames > 10_000:  # else the machine's noise would decide
             costs["CPU s of a GET"] = cpu_seconds(lambda: server.http.get(dialog), 300)
             costs["CPU s of a turn and its undo"] = cpu_seconds(ask_and_undo, 300)

@@ -7,13 +7,14 @@ from random import Random
 import numpy as np
 import pytest
 
+from deixis.models import patience
 from deixis.models.bundle import Bundle
 from deixis.models.dialog.loading import open_dialog_model
 from deixis.models.resolver.runner import Resolver
 from deixis.models.scene import encode_objects
 from deixis.service.engines import DialogEngine, ResolverEngine
 from deixis.training.scenes import random_objects
-from tests.service.talk import QUESTIONS
+from tests.service.talk import QUESTIONS, detections
 
 
 def watched(model):
@@ -65,6 +66,15 @@ def test_turns(clients):
     for (state, answer), (own_state, own_answer) in zip(results, alone, strict=True):
         np.testing.assert_allclose(state.carried[1], own_state.carried[1], atol=1e-4)
         assert answer.confidence == pytest.approx(own_answer.confidence, abs=2e-4)
+
+
+def test_a_turn_that_takes_too_long_for_the_loop_gives_the_same_answer(monkeypatch):
+    model = open_dialog_model(Bundle.open("open-en"))
+    state = model.start(model.perception.read(detections(lowest_score=0.3)))
+    rows = [(state, model.read(question)) for question in ("what is next to the cup", "how many books")]
+    alone = [model.step(*zip(row))[0][1] for row in rows]
+    monkeypatch.setattr(patience, "SECONDS", -1)
+    assert [answer for _, answer in asyncio.run(together(DialogEngine(model), rows))] == alone
 
 
 def test_one_client_stays_on_the_loop_from_dialog_to_dialog():

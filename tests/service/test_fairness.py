@@ -6,9 +6,11 @@ import json
 import random
 import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 
+import orjson
 import pytest
 from PIL import Image
 from pydantic import ValidationError
@@ -20,10 +22,20 @@ from deixis.models.resolver.history import History
 from deixis.models.resolver.vocabulary import Vocabulary
 from deixis.service import json_structure, threads
 from deixis.service.images import Images
+from deixis.service.inputs import parse_json
 from deixis.service.settings import Settings
 from deixis.service.slots import SharedSlots
 from tests.service.processes import PATIENCE
-from tests.service.talk import TABLE, Stream, assert_same_scores, create, events, fresh_scores
+from tests.service.talk import (
+    TABLE,
+    Stream,
+    ask,
+    assert_same_scores,
+    create,
+    detections,
+    events,
+    fresh_scores,
+)
 
 CUBE = TABLE["objects"][0]
 RED_IN_MANY_SPELLINGS = {"red" + "".join(".,;:!?-+/*"[int(d)] for d in str(n)): 0.1 for n in range(50_000)}
@@ -94,9 +106,8 @@ def test_what_would_be_slow_to_parse_or_check_is_refused(stream):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_structure_is_counted_exactly_wherever_the_pieces_end(seed, monkeypatch):
+def test_structure_is_counted_exactly(seed):
     chance = random.Random(seed)
-    monkeypatch.setattr(threads, "PIECE", chance.randint(1, 9))
     depth, value = chance.randint(2, 9), 0
     for _ in range(depth):
         noise = "".join(chance.choices('[]{}"\\', k=chance.randrange(12)))
@@ -110,6 +121,41 @@ def test_structure_is_counted_exactly_wherever_the_pieces_end(seed, monkeypatch)
 
     for name in ("max_json_depth", "max_json_containers"):
         assert [passes(**{name: limit}) for limit in (depth - 1, depth)] == [False, True]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("piece", [1, 2, 7, 50])
+def test_a_huge_image_is_parsed_in_pieces_wherever_they_end(piece, encoding, monkeypatch):
+    """PHP escapes slashes, .NET plus signs, and MIME breaks lines."""
+    image = "".join(random.Random(piece).choices(["A", "bc", r"\/", r"\u002B", r"\r\n"], k=400))
+    text, parsed, loads = (
+        f'{{"caption": "\\"image\\": ü", "image" : "{image}", "model": "m"}}',
+        [],
+        orjson.loads,
+    )
+    monkeypatch.setattr(threads, "PIECE", piece)
+    monkeypatch.setattr(orjson, "loads", lambda part: parsed.append(len(part)) or loads(part))
+    assert parse_json(text.encode(encoding), Settings(max_body_bytes=100)) == json.loads(text)
+    assert max(parsed) <= 100
+
+
+@pytest.mark.parametrize(
+    "text", ['{"caption": "%s"}', '{"scene": {"image": "%s"}}', '{"image": "%s', '["%s"]']
+)
+def test_only_the_image_may_be_huge(text):
+    with pytest.raises(InputError, match="100 bytes beside its image"):
+        parse_json((text % ("a" * 100)).encode(), Settings(max_body_bytes=100))
+
+
+def test_others_are_answered_during_a_hard_question(server):
+    """Each relation is measured among all objects, once for each way in which their scores may fall."""
+    hard, easy = create(server.http, detections(256, lowest_score=0.3)), create(server.http, detections())
+    with ThreadPoolExecutor() as pool:
+        question = "how many things are next to a thing" + " that is next to a thing" * 4
+        slow, answered = pool.submit(ask, server.http, hard, question), 0
+        while not slow.done():
+            answered += ask(server.http, easy, "what colour is the cup")["answer"] == "red"
+    assert slow.result()["understood"] and answered > 5
 
 
 def png(side):

@@ -128,9 +128,9 @@ async def workers(request, catalog, tmp_path):
 @pytest.fixture
 def steps(catalog, monkeypatch):
     """The utterances that the model has been given."""
-    engine, given = catalog.dialog("clevr"), []
-    step = engine.step
-    monkeypatch.setattr(engine, "step", lambda state, said: given.append(said) or step(state, said))
+    model, given = catalog.dialog("clevr").model, []
+    prepare = model.prepare
+    monkeypatch.setattr(model, "prepare", lambda states, said: given.extend(said) or prepare(states, said))
     return given
 
 
