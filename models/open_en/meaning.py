@@ -23,13 +23,16 @@ class Operation(StrEnum):
     WHERE = auto()
     COUNT = auto()
     EXIST = auto()
+    BOTH = auto()  # is there a cube and a ball
     VERIFY = auto()  # is it red; are all cubes behind it
-    MOSTLY = auto()  # are most cubes red
+    MOSTLY = auto()  # are most cubes red, or more than a third
+    PORTION = auto()  # are half of them red
     CHOICE = auto()  # is it red or blue
     SIDE = auto()  # is it left or right of the cube
     AGREE = auto()  # are they the same colour
     DISTINCT = auto()  # is each a different colour
-    SHARED = auto()  # what do they have in common
+    BALANCED = auto()  # are there as many of each colour
+    SHARED = auto()  # what do they have in common; what colour has both a cube and a ball
     VARIETY = auto()  # how many different colours
     COMMONEST = auto()
     RAREST = auto()
@@ -37,6 +40,7 @@ class Operation(StrEnum):
     MORE = auto()  # than the second subject, or than a number
     FEWER = auto()
     EQUAL = auto()
+    EVEN = auto()
     MAJORITY = auto()  # are there more cubes or balls
     DIFFERENCE = auto()  # how many more cubes than balls
     AGAIN = auto()  # the last question, with a part replaced: and the cube?
@@ -51,18 +55,20 @@ class Role(StrEnum):
     TERM = auto()  # describes: red, M6
     ATTRIBUTE = auto()  # is asked for, or makes things odd or twins: colour, cost
     BASIS = auto()  # of a comparison with this mention: the same *colour* as, *cheaper* than
+    CONTRAST = auto()  # in which twins differ: the same shape but different *sizes*
     MOST = auto()  # cheapest, most *expensive*
     NUMBER = auto()  # the *two* cubes
     AMOUNT = auto()  # costs more than *5*
+    FRACTION = auto()
     ORDINAL = auto()
     ID = auto()
+    WORN = auto()  # in the red *shirt*
     # Only in orders
     VERB = auto()  # opens an order; negated, it forbids
     STEP = auto()  # opens one that only serves another: *open* the drawer and put it in
     PARTICLE = auto()  # pick it *up*
     ASIDE = auto()  # says what no scene shows: the man *bending down*
     CORNER = auto()
-    WORN = auto()  # in the red *shirt*
     # Places
     LEFT = auto()
     RIGHT = auto()
@@ -81,6 +87,7 @@ class Role(StrEnum):
     ODD = auto()
     TWIN = auto()
     COMMON = auto()
+    TOGETHER = auto()  # next to each other
     HIDDEN = auto()
     ONLY = auto()
     OPPOSITE = auto()  # how many are *not*
@@ -143,16 +150,20 @@ class Reference(StrEnum):
 ORDERS = (Operation.COMMAND, Operation.DESCRIPTION)
 # What each operation makes use of. A reading with anything else would drop a word, and is declined.
 COMPARISONS = {Operation.MORE, Operation.FEWER, Operation.EQUAL, Operation.MAJORITY, Operation.DIFFERENCE}
-NEGATABLE = {Operation.EXIST, Operation.AGREE, Operation.MORE, Operation.FEWER}
-WITH_PREDICATE = {Operation.VERIFY, Operation.MOSTLY, Operation.AGAIN, Operation.STATEMENT}
-WITH_LINKS = {Operation.CHOICE, Operation.SIDE}
+NEGATABLE = {Operation.EXIST, Operation.AGREE, Operation.MORE, Operation.FEWER, Operation.EVEN}
+PREDICATING = (Operation.VERIFY, Operation.MOSTLY, Operation.PORTION)
+WITH_PREDICATE = {*PREDICATING, Operation.AGAIN, Operation.STATEMENT}
+WITH_LINKS = {Operation.CHOICE, Operation.SIDE, Operation.MAJORITY}
 OWN_ROLES: dict[Operation, set[Role]] = {
     **{
         Operation(name): {Role.ATTRIBUTE}
-        for name in ("value", "choice", "agree", "distinct", "variety", "total", "rarest")
+        for name in ("value", "choice", "agree", "distinct", "shared", "total", "rarest")
     },
-    **{operation: {Role.NUMBER} for operation in (Operation.MORE, Operation.FEWER, Operation.EQUAL)},
-    Operation.COMMONEST: {Role.ATTRIBUTE, Role.NUMBER},
+    **{
+        Operation(name): {Role.ATTRIBUTE, Role.NUMBER}
+        for name in ("more", "fewer", "equal", "commonest", "balanced")
+    },
+    Operation.VARIETY: {Role.ATTRIBUTE, Role.ODD, Role.TWIN},
     Operation.SIDE: set(PLACES),
 }
 VERBS = (Role.VERB, Role.STEP, Role.PARTICLE)
@@ -226,8 +237,9 @@ def assemble(
     ):
         # In "is the cube left of the ball", the relation is the question, and no part of the subject.
         subject.links, predicate.links = subject.links[:-1], subject.links[-1:]
-    is_whole = not left_out and _uses_every_part(meaning) and all(map(_uses_every_word, mentions))
-    return meaning if is_whole else None
+    if left_out or not _uses_every_part(meaning):
+        return None
+    return meaning if all(_uses_every_word(mention, predicate) for mention in mentions) else None
 
 
 def grow(
@@ -282,12 +294,14 @@ def _uses_every_part(meaning: Meaning) -> bool:
     )
 
 
-def _uses_every_word(mention: Mention) -> bool:
+def _uses_every_word(mention: Mention, predicate: Mention) -> bool:
     is_compared = mention.link in (Link.SAME, Link.DIFFERENT, Link.MORE, Link.LESS)
     names_a_value = any(mention[role] for role in (Role.ODD, Role.TWIN, Role.COMMON, Role.TERM))
     strays = (
         *LOOSE_ROLES,
-        *(Role.WORN,) * (not mention[Role.NOUN]),
+        Role.FRACTION,
+        *(Role.WORN,) * (not (mention[Role.TERM] or predicate[Role.TERM] or predicate[Role.ATTRIBUTE])),
+        *(Role.CONTRAST,) * (not mention[Role.TWIN]),
         *(Role.BASIS, Role.AMOUNT) * (not is_compared),
         *(Role.ATTRIBUTE,) * (not names_a_value),
     )

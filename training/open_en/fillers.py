@@ -1,6 +1,8 @@
 """Random words for the grammar's $slots, with the classes that an imagined scene would give them."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
+from itertools import accumulate
 from random import Random
 from typing import NamedTuple
 
@@ -9,14 +11,33 @@ from deixis.models.open_en.vocabulary import Vocabulary
 
 Filler = tuple[str, int]
 Class = WordClass
+# As plain numbers, which are many times quicker than flags
+LABEL, VALUE, KEY, QUALITY, PROPERTY = map(
+    int, (Class.LABEL, Class.VALUE, Class.KEY, Class.QUALITY, Class.PROPERTY)
+)
 INFLECTED = Class.PLURAL | Class.ING | Class.ED | Class.COMPARATIVE | Class.SUPERLATIVE
 
 UNKNOWN, CODES, DIGITS = ["xqz", "xqz xqz"], ["m6"], [*map(str, range(1, 13))]
 SHAPES = ["cube", "sphere", "cylinder", "ball", "block", "square", "box", "circle"]
 LOOKS = ["shiny", "matte", "metallic", "round", "large", "small", "big", "tiny", "rubber", "metal"]
 NAMES = 3 * ["color", "color", "colour", "shape", "shape", "size", "material", "material"]
-NAMES += ["finish", "texture", "brand", "price", "weight"]
+NAMES += ["finish", "texture", "brand", "price", "weight", "stuff", "surface"]
+PARTS = ["six sides", "6 sides", "flat sides", "flat surfaces", "flat top", "right angles", "round sides"]
 UNITS = ["dollars", "euros", "grams", "kg", "kilos", "cm", "mm", "degrees", "cents", "g"]
+DOUBLE_MODIFIERS = [
+    "date",
+    "help",
+    "search",
+    "play",
+    "stop",
+    "time",
+    "order",
+    "check",
+    "close",
+    "drop",
+    "call",
+]
+DOUBLE_KEYS = ["state", "use", "place", "time", "date", "order"]
 DOUBLE_VALUES = ["on", "off", "open", "full", "empty", "light", "dark", "good", "fine", "real", "solid"]
 # Words of grammar that say what it says, and so are no labels
 NO_LABELS = set(
@@ -24,14 +45,14 @@ NO_LABELS = set(
     thing object item shape piece one side front back left right middle center centre top bottom rear end
     edge corner number image picture photo scene view group pair rest someone somebody may need way lot don
     type form total material overall background share match stuff part white work location surface pic
-    photograph original primary twin sole solid hit
+    photograph original primary twin sole solid hit array duplicate partner major font
     """.split()  # noqa: SIM905
 )
 COINCIDENCES = [
-    (Class.THING.value, Class.LABEL.value),
-    (Class.THING.value, Class.LABEL.value),
-    ((Class.ADJECTIVE | Class.ADVERB | Class.ED).value, Class.VALUE.value),
-    ((Class.NOUN | Class.ADJECTIVE).value, Class.KEY.value),
+    (Class.THING.value, LABEL),
+    (Class.THING.value, LABEL),
+    ((Class.ADJECTIVE | Class.ADVERB | Class.ED).value, VALUE),
+    ((Class.NOUN | Class.ADJECTIVE).value, KEY),
 ]
 
 
@@ -46,11 +67,12 @@ class Slot(NamedTuple):
     mark: int
     """The class that the scene then gives it."""
     pools: list[Pool]
+    cumulative_weights: list[float]
 
 
 class Fillers:
     def __init__(self, vocabulary: Vocabulary, grammar_words: Collection[str]) -> None:
-        self._classes = vocabulary.classes_of
+        self._classes = cache(vocabulary.classes_of)
         every = {word: self._classes(word) for word in (*vocabulary.lexicon.classes, *vocabulary.known)}
         content = {
             word: found for word, found in every.items() if word not in grammar_words and len(word) > 2
@@ -95,7 +117,12 @@ class Fillers:
             "$absent": _slot(0, (3, things, 0), (1, abstract, 0)),
             "$quality": _slot(Class.VALUE, (1, qualities, 0.5)),
             "$mod": _slot(
-                Class.LABEL, (6, things, 0.6), (2, CODES, 0.8), (3, abstract, 0.4), (1, UNKNOWN, 0.8)
+                Class.LABEL,
+                (6, things, 0.6),
+                (2, CODES, 0.8),
+                (3, abstract, 0.4),
+                (1, UNKNOWN, 0.8),
+                (1, DOUBLE_MODIFIERS + doubles[:20], 0.5),
             ),
             "$adj": _slot(
                 Class.VALUE,
@@ -118,6 +145,7 @@ class Fillers:
                 (15, abstract, 0.8),
                 (4, things, 1),
                 (3, UNKNOWN, 1),
+                (1.5, DOUBLE_KEYS, 1),
             ),
             "$attrs": _slot(Class.KEY, (8, _plurals(NAMES), 0.9), (2, abstracts, 0.9)),
             "$big": _slot(
@@ -152,6 +180,8 @@ class Fillers:
         }
         plain = {
             "$unit": UNITS,
+            "$parts": PARTS,
+            "$sided": ["six sided", "6 sided", "flat sided"],
             "$verbed": participles,
             "$ving": gerunds,
             "$abstract": abstract,
@@ -162,16 +192,16 @@ class Fillers:
     def fill(self, rng: Random, slot: str) -> Filler:
         if slot[0] != "$":
             return slot, self._classes(slot) | self._by_chance(rng, slot)
-        mark, pools = self._slots[slot]
-        (pool,) = rng.choices(pools, [pool.weight for pool in pools])
+        mark, pools, weights = self._slots[slot]
+        (pool,) = rng.choices(pools, cum_weights=weights)
         word = pool.words[int(len(pool.words) * rng.random() ** (1.6 if len(pool.words) > 300 else 1))]
-        if mark == Class.VALUE and rng.random() < 0.1:  # a truth value's name, or part of a label
-            mark = rng.choice((Class.KEY | Class.VALUE, Class.LABEL)).value
+        if mark == VALUE and rng.random() < 0.1:  # a truth value's name, or part of a label
+            mark = rng.choice((KEY | VALUE, LABEL))
         classes = self._classes(word) | (mark if rng.random() < pool.in_scene else 0)
         if word[0].isdigit() and rng.random() < 0.25:
-            classes |= Class.VALUE.value
-        if mark & (Class.LABEL.value | Class.VALUE.value) and rng.random() < 0.15:
-            classes ^= Class.QUALITY.value  # another domain has other qualities
+            classes |= VALUE
+        if mark & (LABEL | VALUE) and rng.random() < 0.15:
+            classes ^= QUALITY  # another domain has other qualities
         return word, classes
 
     def like(self, rng: Random, classes: int) -> Filler:
@@ -184,8 +214,8 @@ class Fillers:
     def _by_chance(self, rng: Random, word: str) -> int:
         """A word of grammar may be one of the scene's too."""
         classes, chance = self._classes(word), rng.random()
-        if classes & Class.PROPERTY.value:
-            return Class.KEY.value * (chance < 0.6)
+        if classes & PROPERTY:
+            return KEY * (chance < 0.6)
         if chance > 0.2:
             return 0
         kind, mark = rng.choice(COINCIDENCES)
@@ -193,7 +223,7 @@ class Fillers:
 
 
 def _slot(mark: int, *pools: tuple[float, Sequence[str], float]) -> Slot:
-    return Slot(int(mark), [Pool(*pool) for pool in pools])
+    return Slot(int(mark), [Pool(*pool) for pool in pools], [*accumulate(pool[0] for pool in pools)])
 
 
 def _plurals(nouns: list[str]) -> list[str]:

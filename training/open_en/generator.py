@@ -5,7 +5,7 @@ Beside training/wording.py's notation, the rules in english/ have these annotati
     «...»      a mention, which points at the one around it       ^word      its head
     @name      the mention's link or reference, or the operation  word:role  a word's role; :role! negates it
     @not       negates the mention, or the whole utterance        $noun      a random word, see fillers.py
-    ~name      the link of the mention that closed last
+    ~name      the link of the mention that closed last           ‹...›      the utterance's own words, in a mention
 
 A role after a phrase is that of its last word. Inside an utterance marked @outside, annotations are ignored.
 """
@@ -24,20 +24,25 @@ from deixis.training.wording import Grammar
 
 ENGLISH = Grammar(*sorted(Path(__file__).with_name("english").glob("*.toml")))
 KINDS = {
-    "ask.value": 19,
-    "ask.which": 8,
-    "chain.question": 7,
-    "interview.question": 5,
+    "ask.value": 17,
+    "ask.which": 7,
+    "chain.question": 5,
+    "interview.question": 3,
     "ask.where": 1.2,
-    "ask.count": 15,
-    "ask.exist": 10,
-    "ask.verify": 10,
+    "ask.count": 12,
+    "ask.exist": 8,
+    "ask.verify": 8,
     "ask.choice": 2,
     "ask.side": 0.7,
     "ask.agree": 3.5,
-    "ask.tally": 3.5,
-    "ask.compare": 5.5,
-    "topic.question": 5,
+    "ask.tally": 2,
+    "ask.compare": 5,
+    "topic.question": 6,
+    "pair.question": 2.5,
+    "spread.question": 3.5,
+    "sum.question": 2.5,
+    "turned.question": 5,
+    "clothes.question": 1.5,
     "again.question": 3.5,
     "description.any": 22,
     "command.any": 24,
@@ -49,9 +54,10 @@ KINDS = {
     "outside.beyond": 2,
 }
 ORDERS = ("description.any", "command.any", "command.refusal")
+OPERATIONS, REFERENCES = {each.value: each for each in Operation}, {each.value: each for each in Reference}
 MAX_WORDS = 44
 UNFINISHED = 0.15  # of orders, which a stream reads after every word
-SYMBOL = re.compile(r"[«»]|[@~]\w+|(\^?)(\$?\w+)(?:'(\w+))?(?::(\w+)(!?))?")
+SYMBOL = re.compile(r"[«»‹›]|[@~]\w+|(\^?)(\$?\w+)(?:'(\w+))?(?::(\w+)(!?))?")
 LIGHT, WEIGHTY = (ENGLISH.say(Random(), f"noise.{rule}").split() for rule in ("light", "weighty"))
 # All but those that may stand almost anywhere, or end a question
 STRAYS = sorted(
@@ -128,13 +134,17 @@ class Generator:
 
     def _parse(self, rng: Random, text: str) -> tuple[Operation, Node, list[Word]]:
         operation, words = Operation.OUTSIDE, []
-        root = node = closed = Node()
+        root = node = closed = interrupted = Node()
         for symbol in SYMBOL.finditer(text.lower()):
             mark, name = symbol[0][0], symbol[0][1:]
             if mark == "«":
                 node = Node(node)
             elif mark == "»":
                 closed, node = node, node.parent or root
+            elif mark == "‹":
+                interrupted, node = node, root
+            elif mark == "›":
+                node = interrupted
             elif mark == "~":
                 closed.link = Link(name)
             elif mark != "@":
@@ -152,9 +162,9 @@ class Generator:
             elif name == "not":
                 node.negated = True
             elif node is root:
-                operation = Operation(name) if name in Operation.__members__.values() else operation
-            elif name in Reference.__members__.values():
-                node.reference = Reference(name)
+                operation = OPERATIONS.get(name, operation)
+            elif name in REFERENCES:
+                node.reference = REFERENCES[name]
             else:
                 node.link = Link(name)
         return operation, root, words

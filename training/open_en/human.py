@@ -19,9 +19,27 @@ from deixis.training.scenes import random_objects
 
 Op = Operation
 NUMBERS = [Op.COUNT, Op.VARIETY, Op.DIFFERENCE, Op.TOTAL]
-TRUTHS = [Op.EXIST, Op.VERIFY, Op.MOSTLY, Op.AGREE, Op.DISTINCT, Op.MORE, Op.FEWER, Op.EQUAL]
+TRUTHS = [Op.EXIST, Op.BOTH, Op.VERIFY, Op.MOSTLY, Op.PORTION, Op.AGREE, Op.DISTINCT, Op.BALANCED]
+TRUTHS += [Op.MORE, Op.FEWER, Op.EQUAL, Op.EVEN]
 VALUES = [Op.VALUE, Op.CHOICE, Op.COMMONEST, Op.RAREST, Op.MAJORITY, Op.SHARED, Op.SIDE, Op.WHERE]
-TRUSTED = 0.5
+TRUSTED = 0.9
+# A reading that passes over one of these words must show for it one of these operations, roles or links.
+# Without that check a model would be taught its own slips, and hold to them ever more firmly.
+TRACES = {
+    "left leftmost": "left right next_left next_right rest among",
+    "right rightmost": "left right next_left next_right near behind front",
+    "front behind back rear foreground background": "front back behind next_front next_behind covered covering",
+    "closest nearest closer nearer close near next beside": "front nearest near together apart",
+    "farthest furthest farther further far": "back behind farthest apart left right front",
+    "middle center centre between": "middle between difference",
+    "hidden hiding obscured covered blocked": "hidden covered covering",
+    "same match matches matching identical similar share alike": "same different twin odd agree equal shared commonest",
+    "different unique unlike differently": "odd different contrast distinct variety rarest",
+    "not no neither non none cannot t": "negated odd different rarest apart",
+    "two three four five six 2 3 4": "number odd twin middle between",
+    "half third quarter sides edge edges corners flat each than if": "fraction more less fewer mostly different odd",
+}
+NEEDED = {word: set(traces.split()) for words, traces in TRACES.items() for word in words.split()}
 BATCH = 256
 
 
@@ -54,7 +72,12 @@ def examples(model: OpenModel, dialogs: Sequence[Dialog], has_scenes: bool) -> I
         ):
             answer, meaning = str(question.answer), reading.meaning
             kinds = NUMBERS if answer.isdigit() else TRUTHS if answer in ("yes", "no") else VALUES
-            is_sound = bool(meaning and reading.chance > TRUSTED and meaning.operation in kinds)
+            is_sound = bool(
+                meaning
+                and reading.chance > TRUSTED
+                and meaning.operation in kinds
+                and _heeds_every_word(meaning, reading.tags, line.words)
+            )
             if meaning and is_sound and has_scenes:
                 verdict = model.hear(state, [reading]).verdict
                 is_sound = bool(
@@ -66,6 +89,18 @@ def examples(model: OpenModel, dialogs: Sequence[Dialog], has_scenes: bool) -> I
                 yield Example(line, [meaning.operation], meaning.predicate.negated, reading.tags)
             else:
                 yield Example(line, [*kinds, Op.OUTSIDE])
+
+
+def _heeds_every_word(meaning: Meaning, tags: Sequence[Tag], words: list[str]) -> bool:
+    traces = [meaning.operation, *(name for tag in tags for name in (tag.role, tag.link))]
+    traces += ["negated"] * (meaning.predicate.negated or any(tag.negated for tag in tags))
+    passed_over = [word for word, tag in zip(words, tags, strict=True) if tag.role == Role.NONE]
+    for word in filter(NEEDED.__contains__, passed_over):
+        if NEEDED[word].isdisjoint(traces):
+            return False
+    # "Left" twice needs two traces: "is the one on the left the same as the one on the right".
+    sides = sum(word in ("left", "right") for word in words)
+    return sides <= sum(trace in NEEDED["left"] for trace in traces)
 
 
 def _could_give(
