@@ -5,7 +5,7 @@ Beside training/wording.py's notation, the rules in english/ have these annotati
     «...»      a mention, which points at the one around it       ^word      its head
     @name      the mention's link or reference, or the operation  word:role  a word's role; :role! negates it
     @not       negates the mention, or the whole utterance        $noun      a random word, see fillers.py
-    ~name      the link of the mention that closed last           ‹...›      the utterance's own words, in a mention
+    ~name      the link of the mention that closed last           ⟦...⟧      words of no mention, amid one
 
 A role after a phrase is that of its last word. Inside an utterance marked @outside, annotations are ignored.
 """
@@ -57,7 +57,7 @@ ORDERS = ("description.any", "command.any", "command.refusal")
 OPERATIONS, REFERENCES = {each.value: each for each in Operation}, {each.value: each for each in Reference}
 MAX_WORDS = 44
 UNFINISHED = 0.15  # of orders, which a stream reads after every word
-SYMBOL = re.compile(r"[«»‹›]|[@~]\w+|(\^?)(\$?\w+)(?:'(\w+))?(?::(\w+)(!?))?")
+SYMBOL = re.compile(r"[«»⟦⟧]|[@~]\w+|(\^?)(\$?\w+)(?:'(\w+))?(?::(\w+)(!?))?")
 LIGHT, WEIGHTY = (ENGLISH.say(Random(), f"noise.{rule}").split() for rule in ("light", "weighty"))
 # All but those that may stand almost anywhere, or end a question
 STRAYS = sorted(
@@ -141,9 +141,9 @@ class Generator:
                 node = Node(node)
             elif mark == "»":
                 closed, node = node, node.parent or root
-            elif mark == "‹":
+            elif mark == "⟦":
                 interrupted, node = node, root
-            elif mark == "›":
+            elif mark == "⟧":
                 node = interrupted
             elif mark == "~":
                 closed.link = Link(name)

@@ -28,16 +28,18 @@ TRUSTED = 0.9
 TRACES = {
     "left leftmost": "left right next_left next_right rest among",
     "right rightmost": "left right next_left next_right near behind front",
-    "front behind back rear foreground background": "front back behind next_front next_behind covered covering",
+    "front behind back rear background": "front back behind next_front next_behind covered covering",
     "closest nearest closer nearer close near next beside": "front nearest near together apart",
     "farthest furthest farther further far": "back behind farthest apart left right front",
     "middle center centre between": "middle between difference",
     "hidden hiding obscured covered blocked": "hidden covered covering",
-    "same match matches matching identical similar share alike": "same different twin odd agree equal shared commonest",
+    "same match matches identical similar share": "same different twin odd agree equal shared commonest",
     "different unique unlike differently": "odd different contrast distinct variety rarest",
     "not no neither non none cannot t": "negated odd different rarest apart",
     "two three four five six 2 3 4": "number odd twin middle between",
-    "half third quarter sides edge edges corners flat each than if": "fraction more less fewer mostly different odd",
+    "half third quarter": "fraction mostly",
+    "than": "more less fewer mostly difference different odd common rarest commonest among front behind",
+    "sides edges corners flat": "",
 }
 NEEDED = {word: set(traces.split()) for words, traces in TRACES.items() for word in words.split()}
 BATCH = 256
