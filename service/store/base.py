@@ -14,7 +14,7 @@ FORMAT = 2
 REMEMBER_EXPIRED_SECONDS = 7 * 86_400
 PATIENCE_SECONDS = 3
 MAX_BATCH = 256
-PAGE = 128
+PAGE, FULL_PAGE_BYTES = 128, 1 << 20
 
 
 class Version(NamedTuple):
@@ -83,7 +83,7 @@ class Store(ABC):
 
     @abstractmethod
     async def read(self, id: str, since: int = 0, count: int = PAGE) -> Page:
-        """Up to `count` entries after the first `since`."""
+        """Up to `count` entries after the first `since`. It may stop once they have FULL_PAGE_BYTES."""
 
     @abstractmethod
     async def delete(self, id: str) -> None:

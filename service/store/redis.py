@@ -57,13 +57,17 @@ redis.call('UNLINK', KEYS[3])
 save(expires_at, ARGV[4], ARGV[5], ARGV[6], ARGV[7], 8)
 """
 READ = """
-local first, last = tonumber(ARGV[3]), ARGV[3] + ARGV[4] - 1
+local first, last, room = tonumber(ARGV[3]), ARGV[3] + ARGV[4] - 1, tonumber(ARGV[5])
 local expires_at = redis.call('ZSCORE', KEYS[2], ARGV[1]) or 0
 local head, entries = redis.call('HMGET', KEYS[1], 'revision', 'log', 'scene_digest', 'scene'), {}
 if not head[1] then
     return {expires_at, redis.call('LRANGE', KEYS[3], first, last), redis.call('LLEN', KEYS[3]), '', '', ''}
 end
-for at = first, math.min(last, head[1] - 1) do entries[#entries + 1] = redis.call('HGET', KEYS[1], at) end
+for at = first, math.min(last, head[1] - 1) do
+    if room <= 0 then break end
+    entries[#entries + 1] = redis.call('HGET', KEYS[1], at)
+    room = room - #entries[#entries]
+end
 return {expires_at, entries, head[1], head[2], head[3] or '', head[4] or ''}
 """
 DELETE = "redis.call('UNLINK', KEYS[1], KEYS[3]) redis.call('ZREM', KEYS[2], ARGV[1])"
@@ -137,7 +141,8 @@ class RedisStore(Store):
         await self._script(UPGRADE, id, revision, *Version().after(entries, scene), scene, *entries)
 
     async def read(self, id: str, since: int = 0, count: int = base.PAGE) -> Page:
-        score, entries, revision, log_digest, scene_digest, scene = await self._script(READ, id, since, count)
+        found = await self._script(READ, id, since, count, base.FULL_PAGE_BYTES)
+        score, entries, revision, log_digest, scene_digest, scene = found
         expires_at = float(score) / 1000
         if not revision:
             raise base.missing(expires_at)

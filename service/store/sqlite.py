@@ -199,4 +199,9 @@ def _read(db: Connection, id: str, since: int, count: int) -> Page:
         "SELECT entry FROM entries WHERE dialog = ? AND position >= ? ORDER BY position LIMIT ?",
         (number, since, count),
     )
-    return Page([entry for (entry,) in rows], Version(*version), scene or b"", expires_at)
+    entries, size = [], 0
+    while size < base.FULL_PAGE_BYTES and (row := rows.fetchone()):
+        entries.append(row[0])
+        size += len(row[0])
+    rows.close()
+    return Page(entries, Version(*version), scene or b"", expires_at)

@@ -12,8 +12,9 @@ import pytest
 from redis import Redis
 
 from deixis.models.errors import SetupError
+from deixis.service.dialogs.log import open_log
 from deixis.service.errors import Refusal
-from deixis.service.store.base import REMEMBER_EXPIRED_SECONDS, Version
+from deixis.service.store.base import FULL_PAGE_BYTES, REMEMBER_EXPIRED_SECONDS, Version
 from deixis.service.store.redis import RedisStore
 from deixis.service.store.sqlite import SqliteStore
 from deixis.service.store.sqlite_file import connect
@@ -68,6 +69,15 @@ async def test_a_log_is_read_back_whole_or_in_part(stores):
     assert (await one.read("d", since=1, count=1)).entries == [b"1"]
     assert (await one.read("d", since=3)).entries == []
     await one.ping()
+
+
+async def test_a_page_of_large_entries_is_short(stores):
+    store, entries = stores[0], [bytes([number]) * (FULL_PAGE_BYTES // 2) for number in range(5)]
+    await store.create("a", b"0", LATER)
+    await store.write("a", OPENED, entries, b"", LATER)
+    log = await open_log(store, "a")
+    assert len(log.first.entries) == 3
+    assert [entry async for _, entry in log] == [b"0", *entries]
 
 
 async def test_only_one_write_wins_a_version(stores):
