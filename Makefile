@@ -9,7 +9,7 @@ run: .venv/serving
 	$(BIN)/deixis serve $(ARGS)
 
 test: .venv/developing .venv/retico
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/developing
 	$(BIN)/ruff check .

@@ -1,8 +1,12 @@
 """Real server processes, for every test that needs one."""
 
+import os
+
 import pytest
 
 from tests.service.processes import Server
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # before torch loads: the cores go to pytest's workers
 
 
 @pytest.fixture(scope="session")

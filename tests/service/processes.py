@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import signal
 import socket
 import subprocess
@@ -38,6 +39,7 @@ def free_port():
 def environment(variables=None):
     """This process's variables without the developer's own settings, and then `variables`."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("DEIXIS_")}
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # compiling would be a quarter of each start
     return inherited | {name: str(value) for name, value in (variables or {}).items()}
 
 
@@ -110,6 +112,13 @@ class Process:
 
     def resident_megabytes(self):
         return psutil.Process(self.process.pid).memory_info().rss / 2**20
+
+    def cap_memory(self, spare_megabytes=400):
+        """Past the cap an allocation fails, which gives a 500. Each thread's stack takes 8 MB of it."""
+        if hasattr(resource, "prlimit"):
+            cap = psutil.Process(self.process.pid).memory_info().data + (spare_megabytes << 20)
+            resource.prlimit(self.process.pid, resource.RLIMIT_DATA, (cap, cap))
+        return self
 
     def is_ready(self):
         with socket.socket() as probe:

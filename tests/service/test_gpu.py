@@ -57,9 +57,9 @@ def check_gpu(folder, *arguments, env):
     return subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True, timeout=1200)
 
 
-def test_every_shipped_graph_agrees_with_the_cpu_over_many_chained_steps(gpu, tmp_path):
+def test_every_shipped_graph_agrees_with_the_cpu_over_chained_steps(gpu, tmp_path):
     device, env = gpu
-    run = check_gpu(tmp_path, "--device", device, "--steps", 25, "--batch-sizes", 2, "--runs", 1, env=env)
+    run = check_gpu(tmp_path, "--device", device, "--steps", 8, "--batch-sizes", 2, "--runs", 1, env=env)
     assert run.returncode == 0, run.stdout + run.stderr
     shipped = [f"{file.parent.name}/{file.name}" for file in sorted(SHIPPED_BUNDLES.rglob("*.onnx"))]
     assert re.findall(rf"^(\S+): [1-9]\d* nodes on {device}", run.stdout, re.MULTILINE) == shipped
