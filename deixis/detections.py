@@ -11,7 +11,6 @@ Labels = Mapping[Any, str] | Collection[str] | Collection[Mapping[str, Any]]
 Box = list[float]
 
 KINDS = "Ultralytics Results, supervision Detections, a transformers detector's output, or COCO results"
-UNUSED_CLASS = "N/A"  # how DETR's `id2label` fills the gaps in COCO's ids
 TRACK_KEYS = ("track_id", "tracker_id", "instance_id")
 
 
@@ -53,8 +52,8 @@ def scene_from(
             raise ValueError(f"the boxes are in a picture whose {side} is {own}, not {given}")
         if (length := own if given is None else given) is not None:
             scene[side] = _plain(length)
-    if visible := [name for name in (names or found.names).values() if name != UNUSED_CLASS]:
-        scene["labels"] = list(dict.fromkeys(visible))
+    if visible := _visible(names or found.names):
+        scene["labels"] = visible
     scene.picture = picture.remember() if picture else None
     return scene
 
@@ -166,6 +165,13 @@ def _names(labels: Any) -> dict[int, str]:
     if _is_plain_list(labels):
         return dict(enumerate(map(str, labels)))
     return {category["id"]: category["name"] for category in labels}
+
+
+def _visible(names: Mapping[int, str]) -> list[str]:
+    """Detectors fill the gaps in COCO's ids with "N/A", or with kinds that it never annotated: "plate"."""
+    gaps = range(max(coco.CATEGORIES)) if coco.CATEGORIES.items() <= names.items() else ()
+    real = (name for id, name in names.items() if id in coco.CATEGORIES or id not in gaps)
+    return [name for name in dict.fromkeys(real) if name != "N/A"]
 
 
 def _is_plain_list(labels: Any) -> bool:

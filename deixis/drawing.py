@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from deixis.pictures import Picture
+from deixis.pictures import DRAWN_SIDE, Picture
 from deixis.schemas import SceneObject
 
-SIDE = 640
 MARGIN = 0.08  # around objects that have no frame
 DOT = 7  # pixels from the centre of an object that has no size
 LEAST_CHANCE = 0.05
@@ -49,7 +48,7 @@ def draw(
             canvas = picture.resized(_fitted(size := size or picture.size))
     corner, extent = (np.zeros(2), np.array(size, float)) if size and in_pixels else _bounds(boxes)
     canvas = canvas or Image.new("RGB", _fitted(extent), "#f4f4f4")
-    boxes = (boxes - corner) * SIDE / extent.max()
+    boxes = (boxes - corner) * DRAWN_SIDE / extent.max()
     centres = boxes.mean(1)
     boxes = np.stack([np.minimum(boxes[:, 0], centres - DOT), np.maximum(boxes[:, 1], centres + DOT)], 1)
 
@@ -109,7 +108,7 @@ def _bounds(boxes: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np
 
 
 def _fitted(size: Sequence[float] | NDArray[np.float64]) -> tuple[int, int]:
-    width, height = (max(1, round(float(side) * SIDE / float(max(size)))) for side in size)
+    width, height = (max(1, round(float(side) * DRAWN_SIDE / float(max(size)))) for side in size)
     return width, height
 
 

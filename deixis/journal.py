@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -68,9 +69,10 @@ def _as_read(sent: Scene, objects: list[dict[str, Any]]) -> Scene:
     setting = setting_of(sent)
     for key in setting:
         if key.casefold() == "relations" and objects and not _has_id(sent.objects[0]):
-            ids: dict[Any, str] = {str(index): entry["id"] for index, entry in enumerate(objects)}
-            triples = as_plain(setting[key]) or ()
-            setting[key] = [[ids.get(str(one)), kind, ids.get(str(other))] for one, kind, other in triples]
+            ids = {str(index): entry["id"] for index, entry in enumerate(objects)}
+            with suppress(KeyError, TypeError, ValueError):  # a model that ignores them takes any form
+                triples = as_plain(setting[key])
+                setting[key] = [[ids[str(one)], kind, ids[str(other)]] for one, kind, other in triples]
     return Scene(objects=objects, **setting)
 
 

@@ -17,7 +17,7 @@ Size = tuple[int, int]
 PictureRef: TypeAlias = "weakref.ref[Picture] | None"
 
 LOSSLESS_PIXELS = 1 << 20  # a larger PNG is slow to write, and a photograph's may be too large to send
-KEPT_SIDE = 1000  # a picture that is only drawn on is thinned out to less than twice this
+DRAWN_SIDE = 640
 RECENT = 16
 TURNED_SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
 
@@ -32,7 +32,7 @@ class Picture:
 
     @classmethod
     def of(cls, image: ImageLike, bgr: bool = False) -> "Picture":
-        """A copy, since a camera fills the same buffer again."""
+        """A thinned copy: a camera fills the same buffer again."""
         if isinstance(image, Image.Image):
             upright = ImageOps.exif_transpose(image)
             step = _step(upright.size)
@@ -42,7 +42,7 @@ class Picture:
             return cls(as_file(image))
         pixels = _channels_last(image)
         step = _step(size := (pixels.shape[1], pixels.shape[0]))
-        copy = pixels[::step, ::step].copy()
+        copy = pixels[::step].copy()  # whole rows copy several times faster than single pixels
         return cls(copy[..., 2::-1] if bgr else copy, size)
 
     def remember(self) -> PictureRef:
@@ -97,6 +97,8 @@ def as_file(image: Any) -> bytes:
         return _encode(ImageOps.exif_transpose(image))
     if _is_array(image):
         return _encode(_from_pixels(_channels_last(image)))
+    if isinstance(image, BytesIO):  # one that has just been written stands at its end
+        return image.getvalue()
     if hasattr(image, "read"):
         return bytes(image.read())
     raise ValueError(
@@ -111,7 +113,7 @@ def _encode(image: Image.Image) -> bytes:
     if image.has_transparency_data or image.mode.startswith("I;16"):  # the server knows what to do with them
         image.save(file, "PNG", compress_level=1)
     elif is_large:
-        image.convert("RGB").save(file, "JPEG", quality=95)
+        image.convert("RGB").save(file, "JPEG", quality=95, icc_profile=image.info.get("icc_profile"))
     else:
         image.convert("RGB").save(file, "PNG", compress_level=0)
     return file.getvalue()
@@ -142,4 +144,4 @@ def _from_pixels(pixels: NDArray[Any]) -> Image.Image:
 
 
 def _step(size: Size) -> int:
-    return max(1, max(size) // KEPT_SIDE)
+    return max(1, max(size) // DRAWN_SIDE)

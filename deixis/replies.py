@@ -23,6 +23,9 @@ class View(NamedTuple):
         width, height = setting.get("width"), setting.get("height")
         return cls(objects, (width, height) if width and height else None, picture)
 
+    def background(self) -> Picture | None:
+        return self.picture() if self.picture else None
+
     def shows(self, objects: list[schemas.SceneObject]) -> bool:
         return _places(self.objects) == _places(objects)
 
@@ -34,7 +37,7 @@ class Sight:
         self.look(view)
 
     def look(self, view: View) -> None:
-        self.view, self._picture = view, view.picture and view.picture()
+        self.view, self._picture = view, view.background()
 
 
 class Drawable:
@@ -49,7 +52,7 @@ class Drawable:
     def draw(self, image: ImageLike | None = None) -> Image.Image:
         """The scene with this reply's objects marked, on `image` or else on the picture that it came from."""
         view: View = getattr(self, "_view", View([]))
-        picture = view.picture and view.picture() if image is None else Picture.of(image)
+        picture = view.background() if image is None else Picture.of(image)
         return drawing.draw(view.objects, self._marks(), view.size, picture)
 
     def _repr_html_(self) -> str | None:
@@ -99,9 +102,10 @@ def _marks_of(reply: schemas.Orders, evidence: list[str], declined: schemas.Decl
 def _caption_of(
     reply: schemas.Orders, answer: str | None, confidence: float | None, declined: schemas.Decline | None
 ) -> list[str | None]:
+    outcome = f"answer: {answer} ({confidence or 0:.0%})" if answer else None
     return [
         reply.text or answer or (declined.message if declined else None),
-        f"answer: {answer} ({confidence or 0:.0%})" if answer else declined and f"declined: {declined.code}",
+        f"declined: {declined.code}" if declined else outcome,
         reply.understood and f"understood: {reply.understood}",
     ]
 

@@ -130,14 +130,14 @@ class EmbeddedTransport(BlockingWaits):
         self._stop.atexit = False  # what was acknowledged is stored, and a temporary folder removes itself
 
     async def request(self, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> Reply:
-        scope = _scope("http", path, headers) | {"method": method}
+        scope = _scope("http", path, headers, method=method)
         call = self._service.call(scope, {"type": "http.request", "body": body or b""})
         start, *pieces = iter(call.get, None)
         content = b"".join(piece.get("body", b"") for piece in pieces)
         return Reply(start["status"], content, Headers(raw=start["headers"]))
 
     async def connect(self) -> Socket:
-        scope = _scope("websocket", "/v1/stream", {}) | {"subprotocols": []}
+        scope = _scope("websocket", "/v1/stream", {}, subprotocols=[])
         call = self._service.call(scope, {"type": "websocket.connect"})
         call.get()  # it is accepted
         return EmbeddedSocket(call)
@@ -164,6 +164,6 @@ class EmbeddedSocket:
         self._hang_up()
 
 
-def _scope(kind: str, path: str, headers: Mapping[str, str]) -> dict[str, Any]:
+def _scope(kind: str, path: str, headers: Mapping[str, str], **others: object) -> Scope:
     lines = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
-    return {"type": kind, "path": unquote(path), "query_string": b"", "headers": lines}
+    return {"type": kind, "path": unquote(path), "query_string": b"", "headers": lines, **others}

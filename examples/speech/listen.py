@@ -9,12 +9,10 @@ import typer
 from pocketsphinx import Vad
 
 from deixis import Client, DeixisError, Stream
-from deixis.schemas import Hypothesis, Scores
+from deixis.schemas import Hypothesis, Order, Scores
 from deixis.transport import DEFAULT_URL
 from examples.speech.audio import read_file, read_microphone, utterances
 from examples.speech.recogniser import Language, Step, WhisperName, open_recogniser
-
-NOT_ATTRIBUTES = ("id", "x", "y", "box", "features")
 
 
 def listen(
@@ -29,10 +27,10 @@ def listen(
     confidences: Annotated[bool, typer.Option(help="Weigh each word by the recogniser's own.")] = False,
     url: str = DEFAULT_URL,
 ) -> None:
-    """Print the object that is meant after each of the recogniser's guesses. A pause ends an utterance."""
+    """Print the object that is meant after each of the recogniser's guesses, and at a pause the order."""
     try:
         with Client(url) as client, client.stream(read_scene(scene), model=model) as stream:
-            recognise = open_recogniser(whisper, language, step)
+            recognise = open_recogniser(whisper, language, step, stream.words)
             frames = read_file(str(sound)) if sound else read_microphone()
             for utterance in utterances(frames, Vad(Vad.MEDIUM_STRICT).is_speech):
                 follow(recognise(utterance), stream, confidences)
@@ -46,15 +44,35 @@ def follow(guesses: Iterator[Hypothesis], stream: Stream, confidences: bool) -> 
         scores = stream.hypothesis(heard, final=guess.final)
         words = " ".join(word for word, _ in heard)
         print(f"{'final' if guess.final else '':6}{words:48} {verdict(scores, stream)}", flush=True)
-    stream.end()
+    reply = stream.end()
+    for order in reply.orders:
+        if order.targets:
+            print(f"order {in_words(order, stream)}", flush=True)
+    if reply.text:
+        print(f"say   {reply.text}", flush=True)
 
 
 def verdict(scores: Scores, stream: Stream) -> str:
-    for thing in stream.objects:
-        if thing["id"] == scores.best:
-            looks = " ".join(str(value) for key, value in thing.items() if key not in NOT_ATTRIBUTES)
-            return f"{scores.scores[thing['id']]:4.0%} {looks} (id {scores.best})"
+    if scores.best is not None:
+        return f"{scores.scores[scores.best]:4.0%} {name(scores.best, stream)}"
+    if several := scores.targets or scores.candidates:
+        return "     " + (" and " if scores.targets else " or ").join(name(id, stream) for id in several)
     return f"{scores.no_match:4.0%} nothing fits" if scores.no_match >= 0.5 else "     no single object"
+
+
+def in_words(order: Order, stream: Stream) -> str:
+    words = [order.action, " and ".join(name(id, stream) for id in order.targets)]
+    if order.destination:
+        words += [order.destination.relation, name(order.destination.object, stream)]
+    return " ".join(filter(None, words))
+
+
+def name(id: str, stream: Stream) -> str:
+    thing = next(thing for thing in stream.objects if thing["id"] == id)
+    return (
+        " ".join(value for key, value in thing.items() if key != "id" and isinstance(value, str))
+        + f" (id {id})"
+    )
 
 
 def read_scene(path: Path) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """What the programs here need of a recogniser, and the choice of one."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Annotated
 
 from typer import BadParameter, Option
@@ -21,11 +21,12 @@ Language = Annotated[str, Option(help="Such as en or de.")]
 Step = Annotated[float, Option(min=0.1, help="Seconds of audio between Whisper's guesses.")]
 
 
-def open_recogniser(whisper: str | None, language: str, step: float) -> Recogniser:
+def open_recogniser(whisper: str | None, language: str, step: float, hints: Sequence[str] = ()) -> Recogniser:
+    """`hints` are words that are likely to be said. PocketSphinx has no way to take them."""
     if whisper:
         from examples.speech.whisper import Whisper
 
-        return Whisper(whisper, language, step)
+        return Whisper(whisper, language, step, hints)
     if language != "en":
         raise BadParameter("PocketSphinx knows only English; add --whisper base", param_hint="--language")
     from examples.speech.sphinx import Sphinx

@@ -144,6 +144,13 @@ def test_a_pipelines_list():
     assert scene_from([], labels={"0": "N/A", "1": "cup"}) == {"objects": [], "labels": ["cup"]}
 
 
+def test_a_kind_that_coco_only_reserved_is_not_denied(local):
+    scene = scene_from(PIPELINE, labels=CATEGORIES | {0: "N/A", 45: "plate", 91: "bolt"})
+    assert scene["labels"] == [*CATEGORIES.values(), "bolt"]
+    dialog = local.create_dialog(scene)
+    assert [dialog.ask(f"Is there a {kind}?").answer for kind in ("plate", "fork")] == [None, "no"]
+
+
 def test_coco_results():
     assert scene_from(COCO, **SIZE) == {"objects": OBJECTS, **SIZE, "labels": list(CATEGORIES.values())}
     assert (len(CATEGORIES), CATEGORIES[1], CATEGORIES[90]) == (80, "person", "toothbrush")

@@ -1,5 +1,5 @@
 import asyncio
-from io import BytesIO
+from io import BufferedReader, BytesIO
 
 import numpy as np
 import pytest
@@ -50,7 +50,8 @@ def test_an_image_is_an_open_file_a_pil_image_or_an_array(client):
     expected, image = client.create_dialog(image=sample_image()).objects, Image.open(BytesIO(sample_image()))
     pixels, sideways = np.asarray(image.convert("RGB")), image.rotate(90, expand=True)
     sideways.getexif()[ExifTags.Base.Orientation] = 6
-    files = [BytesIO(sample_image()), memoryview(sample_image())]
+    (written := BytesIO()).write(sample_image())
+    files = [written, BufferedReader(BytesIO(sample_image())), memoryview(sample_image())]
     for given in [*files, image, sideways, image.convert("RGBA"), pixels, pixels.transpose(2, 0, 1) / 255]:
         assert client.create_dialog(given).objects == expected
     large = client.create_dialog(image=image.resize((image.width * 4, image.height * 4)))
