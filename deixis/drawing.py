@@ -16,8 +16,10 @@ from deixis.schemas import SceneObject
 
 MARGIN = 0.08  # around objects that have no frame
 DOT = 7  # pixels from the centre of an object that has no size
+TAG_HEIGHT = 17
 LEAST_CHANCE = 0.05
-MAX_LISTED = 12
+LEAST_SCORE = 0.5  # a detector's doubtful boxes are drawn only if the reply names them
+MAX_LISTED = 12  # more names would hide the picture
 
 
 class Role(NamedTuple):
@@ -52,21 +54,31 @@ def draw(
     centres = boxes.mean(1)
     boxes = np.stack([np.minimum(boxes[:, 0], centres - DOT), np.maximum(boxes[:, 1], centres + DOT)], 1)
 
-    pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(13)
+    pen = ImageDraw.Draw(canvas)
     placed = zip(objects, boxes.reshape(-1, 4).tolist(), strict=True)
     for entry, box in sorted(placed, key=lambda pair: pair[0]["id"] in marks.roles):
-        role = marks.roles.get(entry["id"], UNMARKED)
-        pen.rectangle(box, outline="white", width=role.width + 1)  # for a picture of the same colour
-        pen.rectangle(box, outline=role.colour, width=role.width)
-        words = [f"{role.name}:" if role not in (EVIDENCE, UNMARKED) else "", _name(entry)[:40]]
-        if (chance := marks.chances.get(entry["id"], 0)) >= LEAST_CHANCE:
-            words.append(f"{chance:.0%}")
-        tag = " ".join(word for word in words if word and word.isascii() and word.isprintable())  # the font's
-        width = font.getlength(tag) + 6
-        left, top = max(0, min(box[0], canvas.width - width)), max(0, box[1] - 17)
-        pen.rectangle([left, top, left + width, top + 17], fill=role.colour)
-        pen.text((left + 3, top + 1), tag, "white", font)
+        role, chance = marks.roles.get(entry["id"], UNMARKED), marks.chances.get(entry["id"], 0)
+        matters = role is not UNMARKED or chance >= LEAST_CHANCE
+        if matters or entry.get("score", 1) >= LEAST_SCORE:
+            pen.rectangle(box, outline="white", width=role.width + 1)  # for a picture of the same colour
+            pen.rectangle(box, outline=role.colour, width=role.width)
+            if matters or len(objects) <= MAX_LISTED:
+                _tag(canvas, box, role, _name(entry), chance)
     return canvas
+
+
+def _tag(canvas: Image.Image, box: Sequence[float], role: Role, name: str, chance: float) -> None:
+    """Pillow's own font has only ASCII. Other names are left to the caption."""
+    words = [
+        f"{role.name}:" if role not in (EVIDENCE, UNMARKED) else "",
+        name[:40] if name.isascii() and name.isprintable() else "",
+        f"{chance:.0%}" if chance >= LEAST_CHANCE else "",
+    ]
+    text, pen, font = " ".join(filter(None, words)), ImageDraw.Draw(canvas), ImageFont.load_default(13)
+    width = font.getlength(text) + 6
+    left, top = max(0, min(box[0], canvas.width - width)), max(0, box[1] - TAG_HEIGHT)
+    pen.rectangle([left, top, left + width, top + TAG_HEIGHT], fill=role.colour)
+    pen.text((left + 3, top + 1), text, "white", font)
 
 
 def as_html(
