@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from deixis import schemas
-from deixis.models.bundle import Bundle, shipped_bundles
+from deixis.models.bundle import SHIPPED_BUNDLES, Bundle, shipped_bundles
 from deixis.models.dialog.loading import open_dialog_model
 from deixis.models.dialog.model import DialogModel
 from deixis.models.errors import SetupError
-from deixis.models.open_en.runner import SHIPPED as OPEN_MODEL
+from deixis.models.open_en.runner import SHIPPED, OpenModel
 from deixis.models.open_en.scene import has_labels
 from deixis.models.resolver.runner import Resolver
 from deixis.models.runtime import Device
@@ -21,11 +21,12 @@ from deixis.service.errors import Refusal
 from deixis.service.logs import log
 from deixis.service.settings import DeviceChoice
 
+OPEN_MODEL = SHIPPED
 DEFAULT_DIALOG_MODEL = "clevr"  # for an image, and for a scene without labels
 LONGEST_NAME = 128  # that a request can give
 
 Model = TypeVar("Model", DialogModel, Resolver)
-Engine = TypeVar("Engine", DialogEngine, ResolverEngine)
+Engine = TypeVar("Engine")
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,20 @@ class Catalog:
     def dialog(self, name: str) -> DialogEngine:
         return self._find(self.dialogs, name, "dialog model")
 
-    def resolver(self, name: str) -> ResolverEngine:
-        return self._find(self.resolvers, name, "resolver")
+    def resolver(self, name: str) -> ResolverEngine | DialogEngine:
+        """An open model scores word by word too."""
+        open_models = {name: each for name, each in self.dialogs.items() if isinstance(each.model, OpenModel)}
+        return self._find(self.resolvers | open_models, name, "resolver")
 
-    def resolver_for(self, dialog: DialogEngine) -> ResolverEngine:
-        domain = dialog.model.domain.name
+    def resolver_for(self, dialog: DialogEngine) -> ResolverEngine | DialogEngine:
+        """That of its domain. An open model needs none, but takes one that the user has trained."""
+        domain, is_open = dialog.model.domain.name, isinstance(dialog.model, OpenModel)
         for resolver in self.resolvers.values():
-            if resolver.model.domain.name == domain:
+            is_shipped = resolver.model.bundle.folder.parent == SHIPPED_BUNDLES
+            if resolver.model.domain.name == domain and not (is_open and is_shipped):
                 return resolver
+        if is_open:
+            return dialog
         raise Refusal("unknown_model", f'no resolver has the domain {domain}; serve one, or give "model"')
 
     def _find(self, engines: dict[str, Engine], name: str, kind: str) -> Engine:

@@ -23,7 +23,7 @@ class Conversation:
         if self.last.declined:
             return self.last.declined.code
         self.state = state
-        return self.last.order.targets if self.last.order else self.last.answer
+        return self.last.pointing.main.targets if self.last.pointing else self.last.answer
 
     def replies(self, script):
         return {question: self.ask(question) for question in script}

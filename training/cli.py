@@ -21,13 +21,19 @@ def build_app() -> typer.Typer:
     from deixis.training.detector import commands as detector
     from deixis.training.dialog import commands as dialog
     from deixis.training.open_en import commands as open_en
+    from deixis.training.orders import commands as orders
     from deixis.training.resolver import commands as resolver
 
     app = typer.Typer(help=HELP, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     evaluate = typer.Typer(help="Score an exported bundle through the code that serves it.")
     app.command("cam-mac")(cam_mac.train)
     app.command("open-en")(open_en.train)
-    for name, commands in {"dialog": dialog, "detector": detector, "resolver": resolver}.items():
+    for name, commands in {
+        "dialog": dialog,
+        "detector": detector,
+        "orders": orders,
+        "resolver": resolver,
+    }.items():
         app.command(name, context_settings=dialog.PASS_ON if commands is dialog else None)(commands.train)
         evaluate.command(name)(commands.evaluate)
     app.command()(detector.render)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -61,6 +62,10 @@ class Utterance(NamedTuple):
     is_caption: bool = False
     settles: tuple["Utterance", ...] = ()
     """The question that the model has just asked back about, and any replies that did not settle it."""
+    confidences: Sequence[float] = ()
+    """A recogniser's, for each word, if it has doubts."""
+    is_streamed: bool = False
+    """Whether the answer should point at an object, even if the words are no order."""
 
 
 class Decline(NamedTuple):
@@ -80,6 +85,22 @@ class Order(NamedTuple):
     destination: dict[str, str] | None
 
 
+class Pointing(NamedTuple):
+    scores: dict[str, float]
+    no_match: float
+    main: Order
+    orders: list[Order]
+
+    @classmethod
+    def nowhere(cls, ids: Sequence[str]) -> "Pointing":
+        return cls(dict.fromkeys(ids, 1 / max(len(ids), 1)), 1.0, Order([], None, [], None, None), [])
+
+    def fields(self) -> dict[str, Any]:
+        """As a reply has them."""
+        orders = [order._asdict() for order in self.orders]
+        return {"scores": self.scores, "no_match": self.no_match, **self.main._asdict(), "orders": orders}
+
+
 class Answer(NamedTuple):
     answer: str | None
     """The best real answer, also when the model declines."""
@@ -92,13 +113,13 @@ class Answer(NamedTuple):
     declined: Decline | None
     text: str
     understood: str
-    order: Order | None = None
+    pointing: Pointing | None = None
     settled: bool = False
     """Whether the utterance was taken as a reply to the question that was asked back."""
 
     def open_question(self, before: Sequence[str], said: str) -> Sequence[str]:
         """What the next utterance may settle, after this answer to `said`."""
-        if (asking := self.declined or self.order) and asking.candidates:
+        if self.declined and self.declined.candidates:
             return (*before[:MAX_REPLIES], said) if self.settled else (said,)
         return before if self.declined else ()
 
@@ -137,15 +158,24 @@ class DialogModel(ABC):
         self, states: Sequence[Any], utterances: Sequence[Utterance], ran: Any
     ) -> list[tuple[Any, Answer]]: ...
 
-    def read(self, text: str, caption: bool = False, settles: Sequence[str] = ()) -> Utterance:
-        words, what = self.split(text), "caption" if caption else "question"
+    def read(
+        self,
+        text: str,
+        caption: bool = False,
+        settles: Sequence[str] = (),
+        confidences: Sequence[float] | None = None,
+    ) -> Utterance:
+        """A stream's words have `confidences`: one for each piece between spaces, or none if all are 1."""
+        pieces = list(map(self.split, text.split())) if confidences else [self.split(text)]
+        words, what = list(chain.from_iterable(pieces)), "caption" if caption else "question"
         if not words and not caption:
             raise InputError("empty_question", "the question has no words")
         if len(words) > self.max_words:
             raise InputError(
                 "too_many_words", f"the {what} has {len(words)} words; the limit is {self.max_words}"
             )
-        return Utterance(words, caption, tuple(map(self.read, settles)))
+        by_word = [each for piece, each in zip(pieces, confidences or (), strict=False) for _ in piece]
+        return Utterance(words, caption, tuple(map(self.read, settles)), by_word, confidences is not None)
 
     def step(self, states: Sequence[Any], utterances: Sequence[Utterance]) -> list[tuple[Any, Answer]]:
         """One turn of each dialog. Many run in groups of like length, since padding costs as words do."""

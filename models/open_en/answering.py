@@ -20,13 +20,11 @@ NONE, NEITHER = "none", "neither"
 SIDE_NAMES = dict(zip(ENDS, ("left", "right", "front", "behind", "above", "below"), strict=True))
 ADJACENT = {side: link for link, side in NEXT.items()}
 MOST_PLACES = 3  # in one answer
-ORDERS = (Operation.COMMAND, Operation.DESCRIPTION)
 
 
 class Finding(NamedTuple):
     answer: str | None
     found: list[int]
-    destination: tuple[Link, int] | None = None
 
 
 class Answerer(Selector):
@@ -359,12 +357,3 @@ class Answerer(Selector):
             self.singled.append(found[0])
             return Finding(None, found[:1])  # any will do
         return Finding(None, found)
-
-    def _command(self) -> Finding:
-        finding = self._description()
-        for link in self.predicate.links:
-            places = [index for index in self._existing(link) if index not in finding.found]
-            if not places or (len(places) > 1 and link.reference != Reference.SOME):
-                raise NoReferentError
-            return finding._replace(destination=(link.link, places[0]))
-        return finding

@@ -1,6 +1,7 @@
 """Names for a mean colour."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 # Surfaces as cameras see them, which is duller than the colours of a screen.
 EXAMPLES = {
@@ -22,6 +23,14 @@ NAMES = np.array([name for name, examples in EXAMPLES.items() for _ in examples]
 AXES = np.array([[0.2, 0.3, 0.1], [1, -1, 0], [0.4, 0.4, -0.8]])  # lightness, red to green, yellow to blue
 POINTS = np.concatenate(list(EXAMPLES.values())) @ AXES.T
 BLUR, NEGLIGIBLE = 6, 0.1
+
+
+def distances_to(name: str, colours: NDArray[np.float64]) -> NDArray[np.float64]:
+    """[N, 3] -> [N]: from each colour to the nearest example of that name."""
+    distances: NDArray[np.float64] = np.linalg.norm(
+        POINTS[name == NAMES, None] - colours @ AXES.T, axis=2
+    ).min(0)
+    return distances
 
 
 def name_colour(rgb: list[float]) -> dict[str, float]:

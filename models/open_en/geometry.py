@@ -4,6 +4,7 @@ Relations are graded from 0 to 1. Shapes: A anchors, N objects, and three axes: 
 """
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from enum import Enum, auto
 from typing import Any
 
@@ -53,6 +54,7 @@ STATED_RELATIONS = {
 }
 PLANE_RADIUS, ROOM_RADIUS = 0.058, 0.1  # of an object whose extent is not given
 SHADOW = 3.2  # on a plane seen as CLEVR's is, how many radii an object hides behind its centre
+ROW = 1.6  # how much longer than deep
 MAX_PAIRS = 1024  # of anchors, for "between"
 
 
@@ -71,6 +73,8 @@ class Geometry:
         """`sizes` ranks the objects from -1 to 1, where an attribute does."""
         objects = record["objects"]
         self.has_extents = True
+        self.turns_to_face = False
+        """Whether the speaker stands amid the objects, and so faces whichever they name."""
         self._viewer: Array | None = None
         if objects and all("position" in entry for entry in objects):
             self._lay_out_room(objects, record.get("viewer"))
@@ -118,15 +122,35 @@ class Geometry:
         self._centres = positions - middle
         # With no viewer, the speaker stands in the middle of a room, and at the origin before a table.
         standing = np.array(viewer if viewer else middle if self.unit > 2.5 else [0, 0, 0]) - middle
-        self._viewer, self._is_amid = standing[:2], bool((abs(standing[:2]) < span[:2] / 2).all())
+        self._viewer, self.turns_to_face = standing[:2], bool((abs(standing[:2]) < span[:2] / 2).all())
+        self._ahead, self._has_viewer = -self._viewer, bool(viewer)
 
     def seen(self, named: Sequence[int]) -> Array:
         """[N, 3], from the scene's middle. A speaker amid the objects turns to face those that they name."""
         if self._viewer is None:
             return self._centres
-        ahead = (self._centres[list(named), :2].mean(0) if self._is_amid else 0) - self._viewer
+        ahead = self._heading(list(named)) if self.turns_to_face else self._ahead
         x, y = ahead / length if (length := float(np.hypot(*ahead))) > LEVEL else (0, 1)
         return self._centres @ np.array([[y, -x, 0], [-x, -y, 0], [0, 0, 1]])
+
+    def _heading(self, named: list[int]) -> Array:
+        """People face a row, or a long thing such as a window, squarely."""
+        centres, halves = self._centres[named, :2], self.halves[named, :2]
+        ahead, spans = centres.mean(0) - self._viewer, (centres + halves).max(0) - (centres - halves).min(0)
+        is_row = not self._has_viewer and spans.max() > ROW * spans.min()
+        return ahead * (spans == spans.min()) if is_row else ahead
+
+    def facing(self, named: list[int]) -> "Geometry":
+        """For a speaker who says that they look at these."""
+        if self._viewer is None or not named:
+            return self
+        turned = copy(self)
+        turned._ahead, turned.turns_to_face = self._heading(named), False
+        return turned
+
+    def boxes(self, named: Sequence[int]) -> Array:
+        """[N, 6]: centres as seen, and half-extents, as shares of the scene."""
+        return np.concatenate([self.seen(named), self.halves], 1) / self.unit
 
     # Places in the whole scene
 
@@ -138,6 +162,8 @@ class Geometry:
             return sign * points[among, axis]
         if place == Role.APART:
             return np.sort(self.gaps(among), 1)[:, min(1, len(points) - 1)] / self.unit - 0.15
+        if place == Role.CORNER:
+            return (abs(self._centres) + self.halves)[among][:, self._real[:2]].sum(1) / self.unit
         ground = points[:, self._real[:2]]
         if place == Role.MIDMOST:
             beyond = ground[None] > ground[among, None] + LEVEL, ground[None] < ground[among, None] - LEVEL
@@ -182,13 +208,18 @@ class Geometry:
 
     def remoteness(self, link: Link, anchors: Sequence[int]) -> Array:
         """[N]: of several things on that side, people mean the least remote: near, and in line."""
+        distances = self.distances(link, anchors)
+        return distances.min(0) if link in SIDES else distances.mean(0)
+
+    def distances(self, link: Link, anchors: Sequence[int]) -> Array:
+        """[A, N], as shares of the scene. Toward a side, being out of line counts too."""
         if link not in SIDES:
-            return self.gaps(anchors).mean(0) / self.unit
+            return self.gaps(anchors) / self.unit
         axis, _ = SIDES[link]
         points = self.seen(anchors) / self.unit
         offsets = abs(points - points[anchors, None])
         across = offsets[..., RIGHT] * 2.5 if axis != RIGHT else offsets[..., self._real[1]] * 0.5
-        return (offsets[..., axis] + across).min(0)
+        return offsets[..., axis] + across
 
     def between(self, ones: Sequence[int], others: Sequence[int]) -> Array:
         """[N]: near the line from one of `ones` to one of `others`, and not beyond its ends."""

@@ -2,12 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from deixis.models.open_en.meaning import Meaning
+from deixis.models.open_en.meaning import Link, Meaning
 
 Key = TypeVar("Key")
 MAX_ENTRIES = 1024  # in each table; the oldest go first
+
+
+class Task(NamedTuple):
+    """An order, as far as it was understood. The next utterance may complete or correct it."""
+
+    action: str | None
+    targets: tuple[str, ...]
+    relation: Link | None
+    place: str | None
+    candidates: tuple[str, ...]
+    """For the target, or if that is known, for the place."""
+    rejected: tuple[str, ...]
+    """The targets that corrections have replaced."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +34,9 @@ class Memory:
     rest: tuple[str, ...] = ()
     """Of the things that it chose among, those that it passed over."""
     last: Meaning | None = None
-    """The last question or command, with its pronouns bound."""
+    """The last turn if it was a question, with its pronouns bound."""
+    task: Task | None = None
+    """The last turn if it was an order."""
     turn: int = 0
     """The last turn."""
     known: dict[tuple[str, str], int] = field(default_factory=dict)

@@ -148,14 +148,6 @@ def question_back(scene: OpenScene, candidates: Sequence[int]) -> str:
     return f"Do you mean {names_of(scene, candidates, 'or')}?"
 
 
-def order(
-    scene: OpenScene, meaning: Meaning, found: Sequence[int], destination: tuple[Link, int] | None
-) -> str:
-    place = f", {preposition(destination[0])} {name_of(scene, destination[1])}" if destination else ""
-    text = f"{'not ' * meaning.predicate.negated}{names_of(scene, found)}{place}"
-    return f"{text[0].upper()}{text[1:]}."
-
-
 def gloss(meaning: Meaning) -> str:
     """As in "count: any red cubes (behind it)"."""
     predicate = meaning.predicate

@@ -10,12 +10,23 @@ from deixis.models.dialog.encoding import pad_words
 from deixis.models.dialog.vocabulary import CAPTION, FIRST_WORD, QUESTION, UNKNOWN, nearest_spelling
 from deixis.models.open_en.lexicon import WordClass
 from deixis.models.open_en.matcher import Matcher
-from deixis.models.open_en.meaning import PARTS, Link, Meaning, Operation, Reference, Role, Tag, assemble
+from deixis.models.open_en.meaning import (
+    ORDERS,
+    PARTS,
+    Link,
+    Meaning,
+    Operation,
+    Reference,
+    Role,
+    Tag,
+    assemble,
+)
 from deixis.models.open_en.vocabulary import Vocabulary
 
 INPUTS = ("tokens", "classes")
 OUTPUTS = ("operation", "role", "negated", "link", "reference", "parent")
 LONGEST_PHRASE = 6
+MAY_ORDER = (*ORDERS, Operation.AGAIN)
 BITS = np.arange(len(WordClass))
 
 
@@ -41,6 +52,16 @@ class Reading(NamedTuple):
     """None where the utterance is not about the scene, or a word of it is not accounted for."""
     chance: float
     tags: list[Tag]
+    words: Sequence[str] = ()
+    operation: Operation = Operation.OUTSIDE
+    ordering: float = 0
+    """The chance that it is a command, a description, or a correction of one."""
+    passed_over: Sequence[int] = ()
+    """The places of words that have no role, though the network does not know them as grammar."""
+
+    @property
+    def is_order(self) -> bool:
+        return self.operation in MAY_ORDER
 
 
 class Speller:
@@ -48,6 +69,7 @@ class Speller:
 
     def __init__(self, grammar_words: Sequence[str], vocabulary: Vocabulary, choices: Choices) -> None:
         self.vocabulary, self.choices = vocabulary, choices
+        self._orders = np.array([each in MAY_ORDER for each in choices.operations], np.float32)
         self.indices = {word: index for index, word in enumerate(grammar_words, FIRST_WORD)}
         known = [word for phrase in vocabulary.known for word in phrase.split()]
         grades = [word for word, lemma in vocabulary.lexicon.lemmas.items() if lemma in vocabulary.values]
@@ -111,12 +133,12 @@ class Speller:
         outputs.append(np.where(is_head[:, None], parents, 0))
         choices = zip(*(output.argmax(-1).tolist() for output in outputs), strict=True)
         chances = zip(*(output.max(-1).tolist() for output in outputs), strict=True)
-        return list(map(self._reading, lines, choices, chances))
+        return list(map(self._reading, lines, choices, chances, (outputs[0] @ self._orders).tolist()))
 
-    def _reading(self, line: Line, choices: tuple, chances: tuple) -> Reading:  # type: ignore[type-arg]
+    def _reading(self, line: Line, choices: tuple, chances: tuple, ordering: float) -> Reading:  # type: ignore[type-arg]
         operation, roles, negations, links, references, parents = choices
         chance, *by_word = chances
-        names, tags, is_whole = self.choices, [], True
+        names, tags, passed_over = self.choices, [], []
         for place, word in enumerate(line.words, 1):
             role, link = names.roles[roles[place]], names.links[links[place]]
             tags.append(
@@ -125,13 +147,13 @@ class Speller:
             for field in bearing(role, link):
                 chance *= by_word[field][place]
             # The network knows what it may pass over. Any other word must have a part in the meaning.
-            is_whole &= role != Role.NONE or word in self.indices
+            if role == Role.NONE and word not in self.indices:
+                passed_over.append(place)
         chance *= by_word[1][0]
-        if names.operations[operation] == Operation.OUTSIDE or not is_whole:
-            return Reading(None, chance, tags)
-        return Reading(
-            assemble(names.operations[operation], bool(negations[0]), line.words, tags), chance, tags
-        )
+        kind = names.operations[operation]
+        is_whole = kind not in (Operation.OUTSIDE, Operation.COMMAND) and not passed_over
+        meaning = assemble(kind, bool(negations[0]), line.words, tags) if is_whole else None
+        return Reading(meaning, chance, tags, line.words, kind, min(ordering, 1), passed_over)
 
 
 def bearing(role: Role, link: Link) -> tuple[int, ...]:

@@ -17,17 +17,18 @@ from deixis.models.dialog.model import (
     Answer,
     Decline,
     DialogModel,
-    Order,
     Utterance,
 )
 from deixis.models.domain import Domain
 from deixis.models.open_en import phrasing
-from deixis.models.open_en.answering import ORDERS
 from deixis.models.open_en.follow_ups import completed
 from deixis.models.open_en.geometry import Space
 from deixis.models.open_en.lexicon import Lexicon, split_text
-from deixis.models.open_en.meaning import Link, Meaning, Mention, Operation, Role
+from deixis.models.open_en.meaning import ORDERS, Link, Meaning, Mention, Operation
 from deixis.models.open_en.memory import Memory
+from deixis.models.open_en.orders.hearing import versions
+from deixis.models.open_en.orders.listener import VECTORS, Listener, Versions, is_an_order, load_rerankers
+from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.perception import OpenPerception
 from deixis.models.open_en.reading import Choices, Line, Reading, Speller
 from deixis.models.open_en.remembering import remember
@@ -50,6 +51,8 @@ class OpenSettings(BaseModel):
     choices: Choices = Choices()
     reliability: dict[str, float] = {}
     """For each factor of an answer, how often people agree with one that has it."""
+    confidence_power: float = 1
+    """A recogniser's confidence, to this power, is the chance that the word was said."""
 
 
 class OpenState(NamedTuple):
@@ -62,6 +65,16 @@ class OpenState(NamedTuple):
         return self.memory.nbytes + BYTES_PER_VALUE * sum(map(len, self.scene.objects))
 
 
+class Batch(NamedTuple):
+    """For each utterance: the lines of what it may settle, and one for each of its versions."""
+
+    lines: list[Line]
+    shares: list[list[float]]
+    """Of each utterance's versions."""
+    arrays: Any
+    """The graph's inputs, and after it has run, its outputs."""
+
+
 class Heard(NamedTuple):
     """An utterance, up to its verdict."""
 
@@ -72,13 +85,15 @@ class Heard(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def _shared(folder: Path, _fingerprint: str, device: Device) -> tuple[Graph, Lexicon, list[str]]:
+def _shared(folder: Path, _fingerprint: str, device: Device) -> tuple[Graph, Lexicon, list[str], Listener]:
     """Models that differ only in their vocabulary share one network."""
     bundle = Bundle.open(folder)
+    vectors = WordVectors.load(bundle.read(VECTORS))
     return (
         Graph(bundle.read(GRAPH), device),
         Lexicon.load(bundle.read(LEXICON)),
         orjson.loads(bundle.read(WORDS)),
+        Listener(vectors, load_rerankers(bundle, vectors, device)),
     )
 
 
@@ -90,8 +105,11 @@ class OpenModel(DialogModel):
         settings = OpenSettings.model_validate(bundle.manifest.settings)
         base = Bundle.open(settings.base) if settings.base else bundle
         settings = OpenSettings.model_validate(base.manifest.settings)
-        self.reliability = settings.reliability
-        self.graph, lexicon, words = _shared(base.folder, base.fingerprint, device)
+        self.reliability, self.confidence_power = settings.reliability, settings.confidence_power
+        self.graph, lexicon, words, self.listener = _shared(base.folder, base.fingerprint, device)
+        if base is not bundle:
+            vectors, rerankers = self.listener.vectors, self.listener.rerankers
+            self.listener = Listener(vectors, rerankers | load_rerankers(bundle, vectors, device))
         vocabulary = Vocabulary(lexicon, [self.domain, Domain.load(EVERYDAY)])
         self.speller = Speller(words, vocabulary, settings.choices)
         images = ObjectPerception(self.domain, self.max_objects, find_detector(bundle, device))
@@ -106,42 +124,63 @@ class OpenModel(DialogModel):
     def change_scene(self, state: OpenState, scene: OpenScene) -> OpenState:
         return state._replace(scene=scene)
 
-    def prepare(self, states: Sequence[OpenState], utterances: Sequence[Utterance]) -> tuple[list[Line], Any]:
-        lines = [
-            self.speller.line(each.words, state.scene.matcher, each.is_caption)
-            for state, utterance in zip(states, utterances, strict=True)
-            for each in (*utterance.settles, utterance)
-        ]
-        return lines, self.speller.encode(lines)
+    def prepare(self, states: Sequence[OpenState], utterances: Sequence[Utterance]) -> Batch:
+        lines, shares = [], []
+        for state, utterance in zip(states, utterances, strict=True):
+            chances = [confidence**self.confidence_power for confidence in utterance.confidences]
+            heard = versions(utterance.words, chances)
+            texts = [*(each.words for each in utterance.settles), *(words for _, words in heard)]
+            lines += [self.speller.line(words, state.scene.matcher, utterance.is_caption) for words in texts]
+            shares.append([share for share, _ in heard])
+        return Batch(lines, shares, self.speller.encode(lines))
 
-    def run(self, prepared: tuple[list[Line], Any]) -> tuple[list[Line], Any]:
-        return prepared[0], self.graph(prepared[1])
+    def run(self, prepared: Batch) -> Batch:
+        return prepared._replace(arrays=self.graph(prepared.arrays))
 
     def finish(
-        self, states: Sequence[OpenState], utterances: Sequence[Utterance], ran: tuple[list[Line], Any]
+        self, states: Sequence[OpenState], utterances: Sequence[Utterance], ran: Batch
     ) -> list[tuple[OpenState, Answer]]:
-        rows, results = iter(zip(ran[0], self.speller.decode(*ran), strict=True)), []
-        for state, utterance in zip(states, utterances, strict=True):
-            lines, readings = zip(*(next(rows) for _ in range(len(utterance.settles) + 1)), strict=True)
-            after, answer = self.reply(state, readings, utterance.is_caption)
-            results.append((after, answer._replace(unknown_words=self.speller.unknown_words(lines[-1]))))
+        rows, results, end = self.speller.decode(ran.lines, ran.arrays), [], 0
+        for state, utterance, shares in zip(states, utterances, ran.shares, strict=True):
+            start, end = end, end + len(utterance.settles) + len(shares)
+            earlier, own = rows[start : end - len(shares)], rows[end - len(shares) : end]
+            heard = list(zip(shares, own, strict=True))
+            after, answer = self.reply(state, [*earlier, own[-1]], utterance.is_caption, heard)
+            if utterance.is_streamed and not answer.pointing:
+                answer = answer._replace(pointing=self.listener.point(state.scene, state.memory, heard))
+            results.append(
+                (after, answer._replace(unknown_words=self.speller.unknown_words(ran.lines[end - 1])))
+            )
         return results
 
+    def readings(self, states: Sequence[OpenState], texts: Sequence[str]) -> tuple[list[Line], list[Reading]]:
+        ran = self.run(self.prepare(states, list(map(self.read, texts))))
+        return ran.lines, self.speller.decode(ran.lines, ran.arrays)
+
     def reply(
-        self, state: OpenState, readings: Sequence[Reading], is_caption: bool
+        self, state: OpenState, readings: Sequence[Reading], is_caption: bool, versions: Versions = ()
     ) -> tuple[OpenState, Answer]:
-        heard, turn = self.hear(state, readings, is_caption), 0 if is_caption else state.turns + 1
-        (answer, stands), verdict, memory = self._answer(state, heard), heard.verdict, state.memory
+        """A question is read with every word that may have been said, and an order in all its versions."""
+        (scene, memory, _), turn = state, 0 if is_caption else state.turns + 1
+        heard = self.hear(state, readings, is_caption)
+        is_order = not (is_caption or heard.settled) and is_an_order(readings[-1], memory)
+        if is_order and (done := self.listener.answer(scene, memory, versions or [(1, readings[-1])], turn)):
+            return OpenState(scene, done[0], turn), done[1]
+        (answer, stands), verdict = self._answer(state, heard), heard.verdict
         if stands and verdict and verdict.finding:
             memory = remember(verdict.answerer, verdict.finding, turn)
-        return OpenState(state.scene, memory, turn), answer
+        return OpenState(scene, memory, turn), answer
 
     def hear(self, state: OpenState, readings: Sequence[Reading], is_caption: bool = False) -> Heard:
         """All but the last reading are of a question that was asked back about, and replies to that."""
-        *earlier, (meaning, chance, _) = readings
+        *earlier, (meaning, chance, *_) = readings
         if earlier and meaning and (settled := self._settle(state, readings)):
             return settled
-        if meaning is None or (meaning.operation == Operation.STATEMENT) != is_caption:
+        if (
+            meaning is None
+            or meaning.operation in ORDERS
+            or (meaning.operation == Operation.STATEMENT) != is_caption
+        ):
             return Heard(None, chance, None)
         if (whole := completed(meaning, state.memory.last, state.scene.matcher)) is None:
             return Heard(meaning, chance, None)
@@ -200,7 +239,7 @@ class OpenModel(DialogModel):
         sure, code = 0.0, "out_of_domain" if meaning is None else verdict.doubt if verdict else "no_referent"
         if verdict and verdict.finding:
             sure, seen = self._confidences(scene, heard)
-            answer, found, _ = verdict.finding
+            answer, found = verdict.finding
             others = [
                 (str(text), round(share * sure * seen / verdict.share, 4))
                 for text, share in verdict.chances.items()
@@ -218,10 +257,6 @@ class OpenModel(DialogModel):
         if meaning and (heard.chance < SURE_ENOUGH / 2 or (not code and sure <= SURE_ENOUGH)):
             code = "unsure"
         declined, text = self._decline(code, scene, verdict) if code else (None, "")
-        if meaning and meaning.operation in ORDERS and code != "unsure":
-            order = self._order(scene, meaning, None if code else verdict, declined)
-            text = text or phrasing.order(scene, meaning, *verdict.finding[1:])  # type: ignore[index,union-attr]
-            return reply._replace(text=text, order=order), not code
         if meaning and verdict and verdict.finding and reply.answer and not code:
             text = phrasing.sentence(scene, meaning, reply.answer, verdict.finding.found)
         return reply._replace(declined=declined, text=text), not code
@@ -250,19 +285,3 @@ class OpenModel(DialogModel):
             )
             return declined._replace(message=text.replace("I cannot see", "The scene does not show")), text
         return declined, phrasing.APOLOGIES[code]
-
-    @staticmethod
-    def _order(
-        scene: OpenScene, meaning: Meaning, verdict: Verdict | None, declined: Decline | None
-    ) -> Order:
-        if meaning.predicate.negated:
-            return Order([], None, [], None, None)
-        action = " ".join(term.text for term in meaning.predicate[Role.VERB]) or None
-        if verdict is None or verdict.finding is None:
-            return Order([], None, list(declined.candidates if declined else ()), action, None)
-        _, found, place = verdict.finding
-        targets = list(verdict.answerer.ids(found))
-        destination = (
-            {"relation": phrasing.preposition(place[0]), "object": scene.ids[place[1]]} if place else None
-        )
-        return Order(targets, targets[0] if len(targets) == 1 else None, [], action, destination)

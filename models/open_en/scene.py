@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
 from deixis.models.domain import USUAL_NOUNS, Domain
 from deixis.models.errors import InputError
-from deixis.models.open_en.geometry import STATED_RELATIONS, Geometry
+from deixis.models.open_en.geometry import STATED_RELATIONS, Array, Geometry
 from deixis.models.open_en.matcher import Matcher
 from deixis.models.open_en.vocabulary import Vocabulary
 from deixis.models.scene import FRAME_MARGIN, check_count, is_number, read_numbers, read_place
@@ -52,6 +54,19 @@ class OpenScene:
     @cached_property
     def geometry(self) -> Geometry:
         return Geometry(self.record, self.matcher.scale("large"))
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """What each object most likely is, spelt as words are."""
+        labels = (self.matcher.likeliest(index, self.noun) for index in range(len(self.objects)))
+        return tuple(self.vocabulary.phrase(label or "").text for label in labels)
+
+    @cached_property
+    def mean_colours(self) -> Array | None:
+        """[N, 3], where every object has one and no name for it."""
+        if all("rgb" in entry and entry.get("color") is None for entry in self.objects):
+            return np.array([entry["rgb"] for entry in self.objects], float)
+        return None
 
 
 def read_open_scene(scene: Mapping[str, Any], domain: Domain, vocabulary: Vocabulary) -> OpenScene:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from deixis.models.open_en.answering import ORDERS, Answerer, Finding
+from deixis.models.open_en.answering import Answerer, Finding
 from deixis.models.open_en.description import NoReferentError
 from deixis.models.open_en.geometry import UnseenError
-from deixis.models.open_en.meaning import Meaning
+from deixis.models.open_en.meaning import Meaning, Operation
 from deixis.models.open_en.memory import Memory
 from deixis.models.open_en.scene import OpenScene
 from deixis.models.open_en.worlds import World, explore
@@ -44,13 +44,13 @@ def judge(
             return answerer, None
 
     outcomes = sorted(explore(run), key=lambda outcome: -outcome[0])
-    # Worlds agree on a question if they give one answer, and on an order if they mean the same objects.
+    # Worlds agree on a question if they give one answer, and on a description if they mean the same objects.
     shares: dict[object, float] = defaultdict(float)
     chances: dict[str | None, float] = defaultdict(float)
     first: dict[object, tuple[Answerer, Finding]] = {}
     for chance, (answerer, finding) in outcomes:
         if finding is not None:
-            key = (*finding.found, finding.destination) if meaning.operation in ORDERS else finding.answer
+            key = tuple(finding.found) if meaning.operation == Operation.DESCRIPTION else finding.answer
             shares[key] += chance
             chances[finding.answer] += chance
             first.setdefault(key, (answerer, finding))

@@ -1,6 +1,6 @@
 """The words of one utterance, as a recogniser edits them, and the state saved after each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from deixis.models.errors import InputError
@@ -145,6 +145,14 @@ class History(Generic[State]):
             spent = min(self.committed - self._first, len(self._states) - 1)
             del self._states[:spent]
             self._first += spent
+
+
+def standing(words: Sequence[Word]) -> tuple[str, list[float]]:
+    """What may have been said; and if any word is in doubt, a confidence for each piece between spaces."""
+    text = " ".join(word.spoken for word in words if word.confidence > 0)
+    if all(word.confidence in (0, 1) for word in words):
+        return text, []
+    return text, [word.confidence for word in words if word.confidence > 0 for _ in word.spoken.split()]
 
 
 def _characters(words: list[Word]) -> int:

@@ -28,6 +28,10 @@ def memory_for(stored_scene: bytes) -> int:
     return 2 * len(stored_scene) + VALUE_BYTES * stored_scene.count(b",")
 
 
+Heard = Sequence[float] | None
+"""For words from a stream, their confidences, as `DialogModel.read` takes them."""
+
+
 class Dialog(NamedTuple):
     engine: DialogEngine
     read_log: Callable[[int, int], Awaitable[Page]]
@@ -65,17 +69,19 @@ class Dialog(NamedTuple):
             size += state.nbytes + (0 if state.scene is self.scene else self.scene_bytes)
         return size + self.scene_bytes
 
-    async def answer(self, question: str) -> Reply:
+    async def answer(self, question: str, heard: Heard = None) -> Reply:
         """Without making it a turn."""
-        _, answer = await self._step(question)
+        _, answer = await self._step(question, heard)
         return entries.reply_of(answer, self.turns + 1)
 
-    async def ask(self, question: str, key: str | None = None) -> tuple["Dialog", Reply]:
+    async def ask(self, question: str, key: str | None = None, heard: Heard = None) -> tuple["Dialog", Reply]:
         if key is not None and key in self.receipts:
             return self, await self._first_reply(question, key)
-        state, answer = await self._step(question)
+        state, answer = await self._step(question, heard)
         reply = entries.reply_of(answer, self.turns + 1)
         entry = Turn(kind="receipt" if answer.declined else "turn", question=question, key=key, reply=reply)
+        if heard:
+            entry["confidences"] = heard
         if answer.settled:
             entry["settles"] = self.open_question
         if left_open := answer.open_question(self.open_question, question):
@@ -89,8 +95,9 @@ class Dialog(NamedTuple):
             logged.insert(0, entries.encode(used))
         return dialog.advanced(state)._logging(*logged, key=key), reply
 
-    def _step(self, question: str) -> Awaitable[tuple[DialogState, Answer]]:
-        return self.engine.step(self.state, self.engine.model.read(question, settles=self.open_question))
+    def _step(self, question: str, heard: Heard) -> Awaitable[tuple[DialogState, Answer]]:
+        utterance = self.engine.model.read(question, settles=self.open_question, confidences=heard)
+        return self.engine.step(self.state, utterance)
 
     async def undo(self, turn: int) -> tuple["Dialog", None]:
         if not 1 <= turn <= self.turns:

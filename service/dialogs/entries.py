@@ -34,6 +34,8 @@ class Turn(TypedDict):
     question: str
     key: str | None
     reply: Reply
+    confidences: NotRequired[Sequence[float]]
+    """A recogniser's, where it had doubts."""
     settles: NotRequired[Sequence[str]]
     """The utterances that it was a reply to, after the model had asked back."""
     leaves_open: NotRequired[Sequence[str]]
@@ -88,4 +90,4 @@ def reply_of(answer: Answer, turn: int) -> Reply:
         "text": answer.text,
         "understood": answer.understood,
     }
-    return reply | answer.order._asdict() if answer.order else reply
+    return reply | answer.pointing.fields() if answer.pointing else reply

@@ -69,7 +69,9 @@ def _take_again(dialog: Dialog, turns: Sequence[tuple[bytes, Turn]]) -> Dialog:
     said = [
         (
             model.perception.restore(entries.decode_scene(scene)["scene"]) if scene else None,
-            model.read(turn["question"], settles=turn.get("settles", ())),
+            model.read(
+                turn["question"], settles=turn.get("settles", ()), confidences=turn.get("confidences")
+            ),
         )
         for scene, turn in turns
     ]

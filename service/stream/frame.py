@@ -10,7 +10,8 @@ from deixis.service.dialogs.dialog import Dialog
 from deixis.service.errors import Refusal
 from deixis.service.inputs import parse_json, validate
 from deixis.service.settings import Settings
-from deixis.service.stream.session import Reply, Session
+from deixis.service.stream.scorers import Reply
+from deixis.service.stream.session import Session
 from deixis.service.stream.start import look_up, start_session
 from deixis.service.threads import LARGE, run_by_size
 
@@ -27,7 +28,7 @@ async def apply_frame(context: Context, before: Session | None, text: str | None
             with _blame_event(index) if len(events) > 1 else nullcontext():
                 dialogs[event.dialog] = await look_up(context, event.dialog)
     session = await run_by_size(size + EVENT_SIZE * len(events), _apply_all, context, before, events, dialogs)
-    return session, await session.reply(events[-1], before.scene if before else None, size)
+    return session, await session.reply(events[-1], before.scorer.scene if before else None, size)
 
 
 def _read_events(text: str | None, settings: Settings) -> list[Event]:

@@ -1,30 +1,38 @@
-"""Opening a session: choosing its resolver and its scene."""
+"""Opening a session: choosing its model and its scene."""
 
 from deixis import schemas
 from deixis.models.errors import InputError
+from deixis.models.open_en.scene import has_labels
+from deixis.models.resolver.history import History
 from deixis.schemas import Start
+from deixis.service.catalog import OPEN_MODEL
 from deixis.service.context import Context
 from deixis.service.dialogs.dialog import Dialog
-from deixis.service.engines import ResolverEngine
+from deixis.service.engines import DialogEngine, ResolverEngine
 from deixis.service.errors import Refusal
 from deixis.service.inputs import scene_for
-from deixis.service.stream.session import Session, no_words, reread
+from deixis.service.stream.scorers import OpenScorer, Scorer, SteppingScorer
+from deixis.service.stream.session import Session
 
 
 def start_session(context: Context, event: Start, dialog: Dialog | None, utterance: int) -> Session:
     """`dialog` is the one that the event names, if it names one."""
-    resolver = context.catalog.resolver(event.model) if event.model else None
-    if dialog:
-        resolver = resolver or context.catalog.resolver_for(dialog.engine)
-        scene = reread(dialog.scene, resolver)
+    if event.model:
+        engine = context.catalog.resolver(event.model)
+    elif dialog:
+        engine = context.catalog.resolver_for(dialog.engine)
     else:
         assert event.scene
-        resolver = resolver or _only_reader(context, event.scene)
-        scene = scene_for(resolver.model, event.scene, context.settings)
-    history = no_words(resolver, context)
-    utterance = utterance if event.utterance is None else event.utterance
+        engine = _only_reader(context, event.scene)
+    kind: type[Scorer] = SteppingScorer if isinstance(engine, ResolverEngine) else OpenScorer
+    if dialog:
+        scorer = kind.attached(engine, dialog)
+    else:
+        assert event.scene
+        scorer = kind(engine, scene_for(engine.model, event.scene, context.settings))
+    history = History(scorer.initial_state, context.settings.max_words)
     return Session(
-        context, resolver, history, utterance, scene, resolver.model.encode_scene(scene), event.dialog
+        context, scorer, history, utterance if event.utterance is None else event.utterance, event.dialog
     )
 
 
@@ -35,16 +43,20 @@ async def look_up(context: Context, id: str) -> Dialog:
     return await context.dialogs.change(id, leave_as_it_is)
 
 
-def _only_reader(context: Context, scene: schemas.Scene) -> ResolverEngine:
-    """With no model named, the one resolver whose domain fits the scene."""
-    readers, verdicts = [], []
+def _only_reader(context: Context, scene: schemas.Scene) -> ResolverEngine | DialogEngine:
+    """The one resolver whose domain fits. Labels go to the open model, unless one was trained on them."""
+    is_labelled, readers, verdicts = has_labels(scene.objects), [], []
     for name, resolver in context.catalog.resolvers.items():
+        if is_labelled and "label" not in resolver.model.domain.attribute_by_word:
+            continue
         try:
             scene_for(resolver.model, scene, context.settings)
             readers.append(resolver)
             verdicts.append(f"{name} can read the scene")
         except InputError as error:
             verdicts.append(f"{name}: {error}")
+    if is_labelled and not readers:
+        return context.catalog.resolver(OPEN_MODEL)
     if len(readers) != 1:
         raise Refusal("unknown_model" if readers else "bad_scene", f'give "model" ({"; ".join(verdicts)})')
     return readers[0]

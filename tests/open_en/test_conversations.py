@@ -163,33 +163,6 @@ def test_it_survives_moving_leaving_and_returning(model):
     assert (conversation.ask("what colour is it"), conversation.last.objects) == ("white", ["bowl-1"])
 
 
-@scripts(
-    {
-        "pick up the red mug next to the laptop": ["mug-1"],
-        "put it in the bowl": ["mug-1"],
-        "no, the other one": ["mug-2"],
-    },
-    {"what colour is the bowl": "white", "pick it up": ["bowl-1"]},
-    {"give me both apples": ["apple-1", "apple-2"], "don't touch the laptop": [], "grab the banana": []},
-    {"pick up the apple": [], "the green one": ["apple-1"]},
-    {"my daughter really likes yellow": "out_of_domain"},
-)
-def test_commands(model, script):
-    assert Conversation(model, DESK).replies(script) == script
-
-
-def test_a_commands_target_is_told_from_its_destination(model):
-    conversation = Conversation(model, DESK)
-    conversation.ask("put the blue mug next to the laptop")
-    assert conversation.last.order == (
-        ["mug-2"],
-        "mug-2",
-        [],
-        "put",
-        {"relation": "next to", "object": "laptop-1"},
-    )
-
-
 @pytest.mark.parametrize("scene", [DESK, ROOM, sample("ten"), []], ids=["boxes", "metres", "plane", "empty"])
 def test_any_words_get_a_reply(model, scene):
     rng, conversation = Random(0), Conversation(model, scene)
@@ -198,25 +171,3 @@ def test_any_words_get_a_reply(model, scene):
         conversation.ask(" ".join(rng.choices(words, k=rng.randint(1, 9))))
         assert 0 <= conversation.last.confidence <= 1
         assert conversation.last.text
-
-
-@pytest.mark.parametrize(
-    ("order", "action"),
-    [("pick up the laptop", "pick up"), ("pick the bowl up", "pick up"), ("turn off the laptop", "turn off")],
-)
-def test_an_action_keeps_all_its_words(model, order, action):
-    conversation = Conversation(model, DESK)
-    conversation.ask(order)
-    assert conversation.last.order.action == action
-
-
-@pytest.mark.parametrize(
-    "utterance",
-    [
-        "move the blue cup away from the bowl",
-        "leave the laptop alone",
-        "I like the laptop",
-    ],
-)
-def test_what_only_resembles_a_command_has_no_target(model, utterance):
-    assert Conversation(model, DESK).ask(utterance) in ([], "out_of_domain", "unsure")

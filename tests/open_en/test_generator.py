@@ -22,7 +22,7 @@ STAND_INS = {
 @pytest.fixture(scope="module")
 def sentences(model):
     generator, rng = Generator(Fillers(model.speller.vocabulary, ENGLISH.words())), Random(0)
-    return [generator.sentence(rng) for _ in range(2500)]
+    return [generator.sentence(rng) for _ in range(4000)]
 
 
 def test_the_shipped_network_knows_the_grammars_words(model):
@@ -48,8 +48,9 @@ def test_every_meaning_gets_a_verdict(model, sentences, scene):
             for word, tag in zip(example.line.words, example.tags, strict=True)
         ]
         meaning = assemble(example.operations[0], example.negated, words, example.tags)
+        reading = Reading(meaning, 1.0, example.tags, words, example.operations[0], 1.0)
         state = model.start(state.scene) if example.line.is_caption else state
-        state, answer = model.reply(state, [Reading(meaning, 1.0, example.tags)], example.line.is_caption)
+        state, answer = model.reply(state, [reading], example.line.is_caption)
         assert 0 <= answer.confidence <= 1
         assert set(answer.objects) <= set(state.scene.ids)
         answered += not answer.declined

@@ -17,9 +17,7 @@ def fit_reliability(model: OpenModel, dialogs: Sequence[Dialog]) -> dict[str, fl
     rows, shares, outcomes = [], [], []
     for dialog in dialogs:
         state, question = model.start(dialog.scene), dialog.questions[0]
-        heard = model.hear(
-            state, model.speller.decode(*model.run(model.prepare([state], [model.read(question.text)])))
-        )
+        heard = model.hear(state, model.readings([state], [question.text])[1])
         if (verdict := heard.verdict) and verdict.finding and verdict.finding.answer and not verdict.doubt:
             if not FREELY_WORDED.isdisjoint(factors := model.factors(dialog.scene, heard)):
                 continue

@@ -174,7 +174,7 @@ class Fillers:
             ),
             "$amount": _slot(Class.ID, (3, [*DIGITS, "2.5"], 0.5), (1, cardinals[1:], 0)),
             "$id": _slot(Class.ID, (4, DIGITS, 0.7), (1, cardinals[2:], 0), (1, CODES, 0.8), (1, UNKNOWN, 1)),
-            "$name": _slot(Class.ID, (1, [*UNKNOWN, *CODES, f"{UNKNOWN[0]} 2"], 1)),
+            "$name": _slot(Class.ID, (1, [*UNKNOWN, *CODES], 1), (1, [f"{UNKNOWN[0]} 2"], 1)),
             "$nth": _slot(0, (4, ordinals[1:4], 0), (1, ["2nd", *ordinals[4:]], 0)),
             "$foreign": _slot(0, (5, UNKNOWN[:1], 0), (1, list(every)[:6000], 0)),
         }

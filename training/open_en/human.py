@@ -66,12 +66,8 @@ def examples(model: OpenModel, dialogs: Sequence[Dialog], has_scenes: bool) -> I
     for start in range(0, len(dialogs), BATCH):
         batch = [(dialog.scene, dialog.questions[0]) for dialog in dialogs[start : start + BATCH]]
         states = [model.start(scene) for scene, _ in batch]
-        lines, outputs = model.run(
-            model.prepare(states, [model.read(question.text) for _, question in batch])
-        )
-        for state, (scene, question), line, reading in zip(
-            states, batch, lines, model.speller.decode(lines, outputs), strict=True
-        ):
+        lines, readings = model.readings(states, [question.text for _, question in batch])
+        for state, (scene, question), line, reading in zip(states, batch, lines, readings, strict=True):
             answer, meaning = str(question.answer), reading.meaning
             kinds = NUMBERS if answer.isdigit() else TRUTHS if answer in ("yes", "no") else VALUES
             is_sound = bool(

@@ -14,6 +14,7 @@ from deixis.models.dialog.vocabulary import FIRST_WORD, PADDING, UNKNOWN
 from deixis.models.domain import Domain
 from deixis.models.open_en.lexicon import Lexicon, WordClass
 from deixis.models.open_en.network import Reader, ReaderSettings
+from deixis.models.open_en.orders.listener import VECTORS
 from deixis.models.open_en.reading import INPUTS, OUTPUTS, Choices, Speller
 from deixis.models.open_en.runner import EVERYDAY, GRAPH, LEXICON, SHIPPED, WORDS, OpenSettings
 from deixis.models.open_en.scene import MAX_OBJECTS
@@ -24,6 +25,7 @@ from deixis.training.loop import Plan, command_line, fit
 from deixis.training.open_en.fillers import Fillers
 from deixis.training.open_en.generator import ENGLISH, Generator
 from deixis.training.open_en.objective import Example, losses
+from deixis.training.orders.vectors import build_vectors
 
 GENERATED, HUMAN = 144, 16  # sentences a step; the second from each file
 LIMITS = {"objects": MAX_OBJECTS, "words": MAX_WORDS}
@@ -55,7 +57,10 @@ def train_bundle(
         settings=settings.model_dump(mode="json"),
         training=runs,
     )
-    files = {
+    files = {name: start_from.read(name) for name in start_from.manifest.checksums} if start_from else {}
+    if VECTORS not in files:
+        files[VECTORS] = build_vectors(lexicon).dump()
+    files |= {
         GRAPH: export(reader),
         WORDS: orjson.dumps(words),
         LEXICON: lexicon.dump(),

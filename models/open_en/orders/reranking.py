@@ -1,0 +1,64 @@
+"""Running the reranker, which has been fitted to the descriptions that people gave in one kind of space."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deixis.models.open_en.geometry import Array
+from deixis.models.open_en.orders.clauses import Clause
+from deixis.models.open_en.orders.grounding import Belief
+from deixis.models.open_en.orders.vectors import WordVectors
+from deixis.models.open_en.scene import OpenScene
+from deixis.models.runtime import Graph
+
+INPUTS = ("cues", "words", "labels", "boxes", "literal", "landmark")
+FITTED_CUES = ("kind", "relation", "place")  # looks and the conversation count in full
+CUES_PER_WORD, UNKNOWN_CUE = 3, 1
+MAX_OBJECTS = 48  # the likeliest are reranked, since its time grows with their square
+
+
+def cues_of(clause: Clause) -> list[tuple[str, str, str]]:
+    return [
+        (word, f"role {tag.role}{'!' * tag.negated}", f"link {owner}")
+        for word, tag, owner in zip(clause.words, clause.tags, clause.owners, strict=True)
+    ]
+
+
+class Evidence:
+    """Makes the reranker's inputs, for training and serving."""
+
+    def __init__(self, cues: Sequence[str], vectors: WordVectors) -> None:
+        self.cues, self.vectors = {cue: index for index, cue in enumerate(cues, UNKNOWN_CUE + 1)}, vectors
+
+    def of(
+        self, scene: OpenScene, clause: Clause, belief: Belief
+    ) -> tuple[NDArray[np.intp], list[NDArray[Any]]]:
+        """The objects that it covers, and the inputs for them."""
+        size, labels = len(scene.objects), self.vectors.stack(scene.names)
+        words, landmark = np.array(list(map(self.vectors.of, clause.words))), belief.landmark
+        landmark = np.ones(size) if landmark is None else landmark
+        literal = np.log(np.stack([belief.cues.get(cue, np.ones(size)) for cue in FITTED_CUES], 1).clip(1e-5))
+        kept = np.arange(size)
+        if size > MAX_OBJECTS:
+            interest = (words @ labels.T).max(0) + belief.weights() ** 0.2 + landmark
+            kept = np.argsort(-interest, kind="stable")[:MAX_OBJECTS]
+        cues = np.array([[self.cues.get(cue, UNKNOWN_CUE) for cue in each] for each in cues_of(clause)])
+        boxes = belief.geometry.boxes(belief.rivals()[0])
+        by_object = (labels, boxes, literal - literal.max(0), landmark)
+        return kept, [cues, words, *(each[kept].astype(np.float32) for each in by_object)]
+
+
+class RerankerGraph:
+    def __init__(self, graph: Graph, evidence: Evidence) -> None:
+        self.graph, self.evidence = graph, evidence
+
+    def scores(self, scene: OpenScene, clause: Clause, belief: Belief) -> Array:
+        kept, inputs = self.evidence.of(scene, clause, belief)
+        [[logits]] = self.graph({name: each[None] for name, each in zip(INPUTS, inputs, strict=True)})
+        weights = np.zeros(len(scene.objects))
+        weights[kept] = np.exp(logits - logits.max()) + 1e-12
+        for cue in belief.cues.keys() - FITTED_CUES:
+            weights *= belief.cues[cue]
+        return weights / weights.sum()

@@ -1,0 +1,140 @@
+"""The two ways from standing words to scores: a resolver steps through them, and the open model rereads them.
+
+A scorer looks at one scene, and is never changed.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable
+from functools import partial
+from itertools import filterfalse
+from typing import Any, NamedTuple, Self
+
+from deixis.models.dialog.model import Pointing
+from deixis.models.errors import InputError
+from deixis.models.resolver.history import History, Word, standing
+from deixis.models.resolver.runner import Scores, State
+from deixis.schemas import End
+from deixis.service.dialogs.dialog import Dialog
+from deixis.service.engines import DialogEngine, ResolverEngine
+from deixis.service.stream.spoken import answer_aloud
+from deixis.service.threads import LARGE, run_by_size
+
+LONG_WORD = 16  # characters
+
+Reply = dict[str, Any]
+"""A `deixis.schemas.Scores` without its `seq`."""
+
+
+class Scorer(ABC):
+    initial_state: Any = None
+    """What a history starts from."""
+
+    def __init__(self, engine: Any, scene: Any) -> None:
+        self.engine, self.scene = engine, scene
+
+    @classmethod
+    def attached(cls, engine: Any, dialog: Dialog) -> Self:
+        if engine is dialog.engine:
+            return cls(engine, dialog.scene)
+        return cls(engine, engine.model.perception.read({"objects": dialog.scene.objects}))
+
+    def looking_at(self, scene: Any) -> Self:
+        return type(self)(self.engine, scene)
+
+    def following(self, dialog: Dialog) -> Self:
+        is_same = dialog.scene is self.scene or dialog.scene.objects == self.scene.objects
+        return self if is_same else self.attached(self.engine, dialog)
+
+    @abstractmethod
+    async def score(self, history: History[Any]) -> Reply: ...
+
+    async def consult(self, dialog: Dialog, history: History[Any], end: End | None) -> tuple[Dialog, Reply]:
+        scores = await self.score(history)
+        dialog, answer, _ = await answer_aloud(dialog, history.words, end)
+        return dialog, scores | answer
+
+
+class Reading(NamedTuple):
+    """What is saved after each word."""
+
+    state: State
+    all_known: bool = True
+    """It mostly is, which spares each reply a search of the whole utterance."""
+
+
+class SteppingScorer(Scorer):
+    engine: ResolverEngine
+
+    def __init__(self, engine: ResolverEngine, scene: Any) -> None:
+        super().__init__(engine, scene)
+        self.initial_state, self.encoded = (
+            Reading(engine.model.initial_state),
+            engine.model.encode_scene(scene),
+        )
+
+    async def score(self, history: History[Reading]) -> Reply:
+        knows, scores = self.engine.model.knows, None
+        state, all_known = history.state
+        while word := history.next_word:
+            state, scores = await self._read(state, word)
+            all_known = all_known and knows(word.text)
+            history.advance(Reading(state, all_known))
+        if scores is None:
+            _, scores = await self.engine.step(state, "", 0, self.encoded)
+        unknown = [] if all_known else await run_by_size(history.characters, self._unknown_words, history)
+        return {
+            "scores": scores.scores,
+            "no_match": scores.no_match,
+            "best": scores.best,
+            "targets": [scores.best] if scores.best else [],
+            "candidates": [],
+            "action": None,
+            "destination": None,
+            "unknown_words": unknown,
+        }
+
+    def _read(self, state: State, word: Word) -> Awaitable[tuple[State, Scores]]:
+        if len(word.text) < LONG_WORD:
+            return self.engine.step(state, word.text, word.confidence, self.encoded)
+        return run_by_size(LARGE, self._read_alone, state, word)
+
+    def _read_alone(self, state: State, word: Word) -> tuple[State, Scores]:
+        """In a script without spaces each character is a step, for which a whole batch would wait."""
+        return self.engine.model.step([state], [word.text], [word.confidence], [self.encoded])[0]
+
+    def _unknown_words(self, history: History[Reading]) -> list[str]:
+        distinct = dict.fromkeys(word.text for word in history.words)
+        return list(filterfalse(self.engine.model.knows, distinct))
+
+
+class OpenScorer(Scorer):
+    engine: DialogEngine
+
+    async def score(self, history: History[Any]) -> Reply:
+        """With no conversation behind the words."""
+        model, (text, confidences) = self.engine.model, standing(history.words)
+        try:
+            utterance = await run_by_size(len(text), partial(model.read, text, confidences=confidences))
+        except InputError:  # no words, or too many
+            return self._pointing_nowhere()
+        _, answer = await self.engine.step(model.start(self.scene), utterance)
+        assert answer.pointing
+        said = {
+            "text": None if answer.declined or answer.answer else answer.text,
+            "understood": answer.understood,
+        }
+        return answer.pointing.fields() | said | {"unknown_words": answer.unknown_words}
+
+    async def consult(self, dialog: Dialog, history: History[Any], end: End | None) -> tuple[Dialog, Reply]:
+        if dialog.engine is not self.engine:
+            return await super().consult(dialog, history, end)
+        dialog, answer, turn = await answer_aloud(dialog, history.words, end, is_streamed=True)
+        scores = self._pointing_nowhere()
+        return dialog, {name: turn.get(name, nothing) for name, nothing in scores.items()} | answer
+
+    def _pointing_nowhere(self) -> Reply:
+        return Pointing.nowhere(self.scene.ids).fields() | {
+            "unknown_words": [],
+            "text": None,
+            "understood": None,
+        }

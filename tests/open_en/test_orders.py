@@ -1,0 +1,185 @@
+"""Commands and descriptions. The sentences are model-written."""
+
+from random import Random
+
+import pytest
+
+from deixis.models.open_en.orders.hearing import versions
+from tests.conversation import Conversation
+from tests.open_en.scenes import DESK, ROOM, sample, thing
+
+KITCHEN = {
+    "objects": [
+        thing("knife", "knife", [10, 300, 90, 320]),
+        thing("drawer", "drawer", [200, 380, 400, 470]),
+        thing("fridge", "refrigerator", [450, 20, 630, 470]),
+        thing("plate", "plate", [120, 280, 220, 330]),
+        *(thing(f"cup-{at}", "cup", [20 + 90 * at, 100, 70 + 90 * at, 160]) for at in range(3)),
+    ]
+}
+
+
+def said(model, scene, *utterances):
+    conversation = Conversation(model, scene)
+    for utterance in utterances:
+        conversation.ask(utterance)
+    return conversation.last
+
+
+def brief(order):
+    return order.action, order.targets, order.destination and tuple(order.destination.values())
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        {"what colour is the bowl": "white", "pick it up": ["bowl-1"]},
+        {"pick up the bowl": ["bowl-1"], "what colour is it": "white"},
+        {"grab the red mug": ["mug-1"], "put it in the bowl": ["mug-1"], "no, the other one": ["mug-2"]},
+        {"take the red mug": ["mug-1"], "not that one, the blue one": ["mug-2"]},
+        {"give me both apples": ["apple-1", "apple-2"], "put them in the bowl": ["apple-1", "apple-2"]},
+        {"pick up the apple": [], "the green one": ["apple-1"]},
+        {"pick up the mug": [], "both": ["mug-1", "mug-2"]},
+        {"how many mugs are there": "2", "bring me the left one": ["mug-1"]},
+        {
+            "what colour is the bowl": "white",
+            "and the laptop": "gray",
+            "touch the first one I asked about": ["bowl-1"],
+        },
+        {
+            "what colour is the left mug": "red",
+            "what colour is the bowl": "white",
+            "pick up the one I asked about before": ["mug-1"],
+        },
+        {"take the cheapest apple": ["apple-1"], "take the apple in the bowl": ["apple-1"]},
+        {"the red apple, no the green one": ["apple-1"], "pick up mug-2": ["mug-2"]},
+        {"grab the laptop and the bowl": ["laptop-1", "bowl-1"], "grab the laptop and the banana": []},
+        {"hand me the mug that is not red": ["mug-2"], "hand me the mug farthest from the laptop": ["mug-2"]},
+    ],
+    ids=lambda script: "; ".join(script)[:50],
+)
+def test_a_conversation(model, script):
+    assert Conversation(model, DESK).replies(script) == script
+
+
+@pytest.mark.parametrize(
+    "utterance",
+    [
+        "don't touch the laptop",
+        "leave the laptop alone",
+        "avoid the bowl",
+        "the bowl must not be moved",
+        "did you pick up the laptop?",
+        "take the red apple if it is ripe",
+        "move the blue cup away from the bowl",
+        "I like the laptop",
+        "my daughter really likes red",
+        "the",
+        "pick it up",
+        "grab the banana",
+        "grab the laptop bag",
+        "pick up the green mug",
+        "pick up the third mug from the left",
+        "take the apples that are rotten",
+        "take the three apples",
+    ],
+)
+def test_no_target(model, utterance):
+    answer = said(model, DESK, utterance)
+    assert answer.declined or (answer.pointing.main.targets, answer.pointing.main.best) == ([], None)
+
+
+@pytest.mark.parametrize(
+    ("utterances", "orders", "main"),
+    [
+        (["pick the knife up"], [("pick up", ["knife"], None)], 0),
+        (["put the knife on the plate"], [("put", ["knife"], ("on", "plate"))], 0),
+        (
+            ["open the drawer and put the knife in"],
+            [("open", ["drawer"], None), ("put", ["knife"], ("in", "drawer"))],
+            1,
+        ),
+        (
+            ["take the plate", "open the fridge, put it inside and close the fridge"],
+            [("open", ["fridge"], None), ("put", ["plate"], ("in", "fridge")), ("close", ["fridge"], None)],
+            1,
+        ),
+        (
+            ["pick up the knife and put it in the drawer"],
+            [("pick up", ["knife"], None), ("put", ["knife"], ("in", "drawer"))],
+            1,
+        ),
+        (["don't take the knife, take the plate"], [("take", ["plate"], None)], 0),
+        (["put the cup in the drawer", "the middle one"], [("put", ["cup-1"], ("in", "drawer"))], 0),
+        (["put the knife in the cup", "the left one"], [("put", ["knife"], ("in", "cup-0"))], 0),
+        (["put the knife in the sink"], [(None, ["knife"], None)], 0),
+    ],
+)
+def test_each_order_has_its_own_parts(model, utterances, orders, main):
+    pointing = said(model, KITCHEN, *utterances).pointing
+    assert (list(map(brief, pointing.orders)), brief(pointing.main)) == (orders, orders[main])
+
+
+def test_several_that_fit_are_asked_back(model):
+    answer = said(model, DESK, "pick up the mug")
+    assert answer.pointing.main == ([], None, ["mug-1", "mug-2"], "pick up", None)
+    assert answer.text == "Do you mean the red cup or the blue cup?"
+
+
+def test_corrections_do_not_return_to_what_was_rejected(model):
+    conversation = Conversation(model, KITCHEN)
+    assert conversation.ask("take the left cup") == ["cup-0"]
+    assert conversation.ask("no, the middle one") == ["cup-1"]
+    assert conversation.ask("no, the other one") == ["cup-2"]
+    assert conversation.last.pointing.main.action == "take"
+
+
+def test_what_is_to_be_put_somewhere_is_not_what_is_there_already(model):
+    order = said(model, DESK, "put the mug next to the laptop").pointing.main
+    assert brief(order) == ("put", ["mug-2"], ("next to", "laptop-1"))
+
+
+def test_heights_and_the_viewer_count(model):
+    assert said(model, ROOM, "fetch the thing under the table").pointing.main.best == "g"
+    for viewer, left in (([0, -3, 1.6], "b"), ([0, 3, 1.6], "v")):
+        scene = {"viewer": viewer, "objects": ROOM["objects"][:3]}
+        assert said(model, scene, "take the left thing on the table").pointing.main.best == left
+
+
+@pytest.mark.parametrize("name", ["seven", "ten"])
+def test_places_on_a_plane(model, name):
+    objects = model.perception.read(sample(name)).objects
+    assert (
+        said(model, objects, "the one in front").pointing.main.best
+        == max(objects, key=lambda o: o["y"])["id"]
+    )
+    if len(cylinders := sorted((o for o in objects if o["shape"] == "cylinder"), key=lambda o: o["x"])) == 3:
+        answer = said(model, objects, "of the three cylinders the middle one")
+        assert answer.pointing.main.best == cylinders[1]["id"]
+
+
+def test_scores_follow_equation_1(model):
+    state = model.start(model.perception.read(DESK))
+
+    def scores(text, *confidences):
+        return model.step([state], [model.read(text, confidences=confidences)])[0][1].pointing.scores
+
+    heard, unheard = scores("take the red mug"), scores("take the mug")
+    chance = 0.1**model.confidence_power
+    blend = {id: chance * heard[id] + (1 - chance) * unheard[id] for id in heard}
+    assert scores("take the red mug", 1, 1, 0.1, 1) == pytest.approx(blend, abs=1e-5)
+
+
+def test_a_doubtful_refusal_still_forbids(model):
+    state = model.start(model.perception.read(DESK))
+    [(_, answer)] = model.step([state], [model.read("never touch the bowl", confidences=[1e-4, 1, 1, 1])])
+    assert answer.pointing.main.targets == []
+
+
+def test_versions_are_a_distribution():
+    rng = Random(0)
+    for _ in range(100):
+        chances = [rng.choice((1, rng.random())) for _ in range(rng.randint(1, 12))]
+        found = versions([str(at) for at in range(len(chances))], chances)
+        assert sum(share for share, _ in found) == pytest.approx(1)
+        assert max(found)[1] == [str(at) for at, chance in enumerate(chances) if chance >= 0.5]

@@ -1,0 +1,1 @@
+"""Fitting and scoring open-en's commands and descriptions."""

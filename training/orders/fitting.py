@@ -1,0 +1,122 @@
+"""Fitting a reranker to recorded descriptions."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import NamedTuple
+
+import orjson
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from deixis.models.open_en.geometry import Space
+from deixis.models.open_en.memory import Memory
+from deixis.models.open_en.orders.clauses import Clause, clauses_of
+from deixis.models.open_en.orders.grounding import Belief, Grounder
+from deixis.models.open_en.orders.listener import reranker_files
+from deixis.models.open_en.orders.network import Reranker
+from deixis.models.open_en.orders.reranking import FITTED_CUES, INPUTS, UNKNOWN_CUE, Evidence, cues_of
+from deixis.models.open_en.runner import OpenModel
+from deixis.models.open_en.scene import OpenScene
+from deixis.training.export import export_graph
+from deixis.training.loop import DEVICE, Plan, fit
+from deixis.training.orders.recordings import Episode
+
+BATCH, READ_AT_ONCE = 64, 128
+LEAST_USES = 4  # of a word, for a vector of its own
+WORD_DROPOUT, JITTER = 0.1, 0.01
+
+
+class Description(NamedTuple):
+    scene: OpenScene
+    clause: Clause
+    belief: Belief
+    target: int
+
+
+class Example(NamedTuple):
+    inputs: list[Tensor]
+    unfitted: Tensor
+    """[N]: the logarithm of the cues that count in full."""
+    target: int
+
+
+def read_literally(model: OpenModel, episodes: Sequence[Episode]) -> Iterator[Description]:
+    """Each episode's first utterance, which leans on no other."""
+    firsts = [(scene, said[0]) for scene, said in episodes if said and said[0].target]
+    firsts = [(scene, said) for scene, said in firsts if 0 < len(model.split(said.text)) <= model.max_words]
+    for start in range(0, len(firsts), READ_AT_ONCE):
+        batch = firsts[start : start + READ_AT_ONCE]
+        _, readings = model.readings(
+            [model.start(scene) for scene, _ in batch], [said.text for _, said in batch]
+        )
+        for (scene, said), reading in zip(batch, readings, strict=True):
+            clause = clauses_of(reading)[0]
+            if subject := clause.meaning.subject:
+                belief = Grounder(scene, Memory(), model.listener.vectors).believe(subject)
+                yield Description(scene, clause, belief, scene.ids.index(said.target))
+
+
+def fit_reranker(
+    model: OpenModel, descriptions: Sequence[Description], space: Space, plan: Plan
+) -> dict[str, bytes]:
+    """Returns a bundle's files."""
+    uses = Counter(cue for each in descriptions for cues in cues_of(each.clause) for cue in cues)
+    cues = sorted(cue for cue, count in uses.items() if count >= LEAST_USES)
+    evidence = Evidence(cues, model.listener.vectors)
+    examples = sorted(
+        filter(None, (_example(evidence, each) for each in descriptions)), key=lambda each: len(each.unfitted)
+    )
+    torch.manual_seed(plan.seed)
+    network = Reranker(UNKNOWN_CUE + 1 + len(cues), evidence.vectors.width)
+
+    def objective(rng: Random, _progress: float) -> dict[str, Tensor]:
+        # Scenes of like size, since padding costs as its square
+        middle, reach = rng.randrange(len(examples)), max(len(examples) // 6, BATCH)
+        batch = rng.choices(examples[max(middle - reach, 0) : middle + reach], k=BATCH)
+        inputs = [
+            pad_sequence(list(part), batch_first=True).to(DEVICE)
+            for part in zip(*(each.inputs for each in batch), strict=True)
+        ]
+        words, boxes = inputs[0][..., 0], inputs[INPUTS.index("boxes")]
+        words[(torch.rand_like(words, dtype=torch.float) < WORD_DROPOUT) & (words > 0)] = UNKNOWN_CUE
+        boxes[..., :3] += JITTER * torch.randn_like(boxes[..., :3])
+        logits = network(*inputs) + pad_sequence([each.unfitted for each in batch], batch_first=True).to(
+            DEVICE
+        )
+        targets = torch.tensor([each.target for each in batch], device=DEVICE)
+        return {
+            "loss": F.cross_entropy(logits, targets),
+            "right": (logits.argmax(-1) == targets).float().mean(),
+        }
+
+    fit(network, objective, plan, "reranker")
+    graph, cues_file = reranker_files(space)
+    return {graph: _export(network), cues_file: orjson.dumps(cues)}
+
+
+def _example(evidence: Evidence, description: Description) -> Example | None:
+    scene, clause, belief, target = description
+    kept, inputs = evidence.of(scene, clause, belief)
+    if target not in kept:
+        return None
+    unfitted = sum(torch.tensor(belief.cues[cue][kept]).log() for cue in belief.cues.keys() - FITTED_CUES)
+    return Example(
+        list(map(torch.from_numpy, inputs)), torch.as_tensor(unfitted).float(), kept.tolist().index(target)
+    )
+
+
+def _export(network: Reranker) -> bytes:
+    words, objects, width = 5, 7, network.word.in_features
+    inputs = (
+        torch.randint(1, network.cues.num_embeddings, (1, words, 3)),
+        torch.randn(1, words, width) / 10,
+        torch.randn(1, objects, width) / 10,
+        torch.rand(1, objects, 6) / 2,
+        -torch.rand(1, objects, len(FITTED_CUES)),
+        torch.rand(1, objects),
+    )
+    axes = {name: {1: "words" if name in ("cues", "words") else "objects"} for name in INPUTS}
+    return export_graph(network, dict(zip(INPUTS, inputs, strict=True)), ["logits"], axes)
