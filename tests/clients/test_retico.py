@@ -4,6 +4,7 @@ from contextlib import contextmanager
 from queue import Queue
 
 from tests import needs
+from tests.clients.desk import DESK
 from tests.service.processes import PATIENCE, wait_until
 from tests.service.talk import TABLE, assert_same_scores, fresh_scores
 
@@ -35,11 +36,11 @@ class Recogniser(retico.AbstractModule):
 
 
 @contextmanager
-def network(client, **options):
+def network(client, scene=TABLE, model="clevr-en", **options):
     from deixis.retico import ReferenceModule
 
     received = Queue()
-    with client.stream(TABLE, model="clevr-en") as stream:
+    with client.stream(scene, model=model) as stream:
         recogniser, resolver = Recogniser(sleep_interval=0.01), ReferenceModule(stream, **options)
         consumer = retico.debug.CallbackModule(
             lambda message: received.put(list(message)), sleep_interval=0.01
@@ -68,6 +69,7 @@ def test_two_commands_with_revokes(client, server):
         recogniser.hear("green cylinder")
         ((reference, _),) = receive()
         assert_same_scores(reference.scores.model_dump(), fresh_scores(server, "green cylinder"))
+        assert (reference.best, reference.targets) == ("c", reference.scores.targets)
         assert reference.grounded_in.text == "cylinder"
         recogniser.hear("green cylinder", final=True)  # adds no word, so none is marked final
         updates = receive()
@@ -86,6 +88,15 @@ def test_an_update_in_the_middle_and_early_commits(client, server):
             reference, last_update = receive()[-1]
             assert last_update is ADD
             assert_same_scores(reference.scores.model_dump(), fresh_scores(server, "red@0.5 cube"))
+
+
+def test_a_unit_has_the_order(local):
+    with network(local, DESK, "open-en") as (recogniser, receive):
+        recogniser.hear("pick up the cup")
+        assert sorted(receive()[-1][0].candidates) == ["blue", "red"]
+        recogniser.hear("put the blue cup in the bowl", final=True)
+        unit = receive()[-1][0]
+        assert (unit.payload, unit.action, unit.destination.object) == ("blue", "put", "bowl")
 
 
 def test_the_module_outlives_a_bad_word(client, caplog):

@@ -1,4 +1,4 @@
-"""The speech examples. Only the last test needs the `speech` extra."""
+"""The speech examples. Only the last two tests need the `speech` extra."""
 
 import json
 import shutil
@@ -7,10 +7,13 @@ import sys
 
 import pytest
 
+from deixis import Client
 from deixis.models.bundle import Bundle
 from deixis.models.errors import SetupError
+from deixis.schemas import Hypothesis
 from examples.speech.audio import LEAD_IN, ONSET, PAUSE, utterances
 from examples.speech.replay import WEIGHINGS, read_log, recognition_figures, replay
+from tests.clients.desk import DESK
 from tests.service.processes import ROOT
 from tests.service.talk import TABLE
 
@@ -64,6 +67,18 @@ def test_only_the_fold_that_held_a_description_out_scores_it(tmp_path):
         shutil.copytree(Bundle.open("clevr-en").folder, folds / str(number))
         write(folds / str(number) / "held-out.jsonl", [line])
     assert [heard.resolver.bundle.folder.name for heard in read_log(log, "", folds)] == ["0", "1"]
+
+
+def test_the_order_is_printed_when_the_speaker_pauses(server, capsys):
+    pytest.importorskip("pocketsphinx", reason="the speech extra is not installed; `make test` leaves it out")
+    from examples.speech.listen import follow
+
+    guesses = [Hypothesis(**guess("take the cup")), Hypothesis(**guess("put the red cup in the bowl", True))]
+    with Client(server.url) as client, client.stream(DESK) as stream:
+        follow(iter(guesses), stream, confidences=False)
+    unsure, _, order, _ = capsys.readouterr().out.splitlines()
+    assert " or " in unsure
+    assert order == "order put cup red (id red) in bowl (id bowl)"
 
 
 def test_a_sound_file_goes_through_a_real_recogniser_into_the_service(server):
