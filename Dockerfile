@@ -15,9 +15,16 @@ FROM build-cpu AS build-gpu
 # The CPU and GPU wheels hold the same files, so the first must go before the second comes.
 RUN /opt/deixis/bin/pip uninstall --yes onnxruntime && /opt/deixis/bin/pip install --group gpu
 
+# With no network the build goes on, and the server then refuses photographs.
+FROM build-cpu AS weights
+RUN mkdir /weights && (/opt/deixis/bin/deixis download photos --photo-weights /weights || true) \
+    && chmod -R a+rX /weights
+
 FROM ${BASE} AS runtime
+COPY --from=weights /weights /opt/photo-weights
 RUN useradd --uid 10001 --no-create-home deixis && install -d -o deixis -m 700 /data
-ENV PATH=/opt/deixis/bin:$PATH DEIXIS_HOST=0.0.0.0 DEIXIS_PORT=8000 DEIXIS_DATA_DIR=/data
+ENV PATH=/opt/deixis/bin:$PATH DEIXIS_HOST=0.0.0.0 DEIXIS_PORT=8000 DEIXIS_DATA_DIR=/data \
+    DEIXIS_PHOTO_WEIGHTS=/opt/photo-weights
 USER 10001
 VOLUME /data
 EXPOSE 8000

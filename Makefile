@@ -6,9 +6,11 @@ INSTALL := $(BIN)/pip install --quiet --quiet --constraint constraints.txt
 .NOTPARALLEL:
 
 run: .venv/serving
+	$(BIN)/deixis download photos || echo "Serving without photographs, until that download succeeds."
 	$(BIN)/deixis serve $(ARGS)
 
 test: .venv/developing .venv/retico
+	$(BIN)/deixis download photos || echo "The tests of photographs need that download."
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/developing

@@ -7,10 +7,11 @@ Replies ignore them, so that an old client works with a new server.
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, model_validator
 
 MAX_WORD_LENGTH = 128
 MAX_TEXT_LENGTH = 16_384
+MAX_LABELS = 100
 CUBE: dict[str, Any] = {
     "id": "a",
     "x": 0.2,
@@ -26,6 +27,10 @@ Id = Annotated[str, Field(min_length=1, max_length=128, coerce_numbers_to_str=Tr
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
 Word = Annotated[str, Field(max_length=MAX_WORD_LENGTH, coerce_numbers_to_str=True)]
 Probability = Annotated[float, Field(ge=0, le=1, strict=True, allow_inf_nan=False)]
+Labels = Annotated[
+    list[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_WORD_LENGTH)]],
+    Field(max_length=MAX_LABELS, fail_fast=True, description="the things to look for in a photograph"),
+]
 SceneObject = Annotated[
     dict[str, Any],
     Field(
@@ -72,12 +77,23 @@ class NewDialog(Request):
     image: str | None = Field(default=None, description="base64 or a data URL, in place of `scene`")
     caption: Text | None = None
     model: Id | None = None
+    labels: Labels | None = None
+
+
+class NewFrame(Request):
+    """In place of a scene. Without `labels`, those of the last scene are looked for."""
+
+    image: str | None = Field(default=None, description="base64 or a data URL")
+    labels: Labels | None = None
 
 
 class DialogCreated(BaseModel):
     id: str
     model: str
     objects: list[SceneObject]
+    width: float | None = Field(default=None, description="in the pixels of the boxes, if the scene says")
+    height: float | None = None
+    labels: list[str] | None = Field(default=None, description="every label that the detector can give")
     expires_at: datetime
 
 
@@ -155,6 +171,8 @@ class ModelList(BaseModel):
 class Sample(BaseModel):
     name: str
     url: str = Field(description="relative to the server's root")
+    source: str | None = Field(default=None, description="where a photograph was published")
+    licence: str | None = Field(default=None, description="the address of its licence")
 
 
 class SampleList(BaseModel):

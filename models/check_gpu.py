@@ -21,6 +21,7 @@ from .made_up_inputs import MadeUpInputs
 from .runtime import VERSION, Device, Graph
 
 GPUS: tuple[Device, ...] = ("cuda", "webgpu")
+WEIGHTLESS = set(Path(__file__).parent.glob("bundles/photos/*.onnx"))
 TOLERANCE = 1e-3
 STEPS_WITHOUT_STATE, LASTING_STEPS = 2, 3
 SCALES = (1, 1 / 4, 1 / 16)
@@ -116,7 +117,7 @@ def main() -> None:
 
     files: list[Path] = []
     for path in options.paths or [Path(__file__).parent]:
-        if not (found := [path] if path.is_file() else sorted(path.rglob("*.onnx"))):
+        if not (found := [path] if path.is_file() else sorted(set(path.rglob("*.onnx")) - WEIGHTLESS)):
             parser.error(f"there is no graph at {path}")
         files += found
 

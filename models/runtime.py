@@ -1,11 +1,13 @@
 """One ONNX graph on one device."""
 
+import mmap
 import os
 import sys
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from importlib.metadata import packages_distributions
+from pathlib import Path
 from threading import Lock
 from typing import Any, Literal
 
@@ -43,10 +45,18 @@ onnxruntime.create_and_register_allocator(
 class Graph:
     """Thread-safe, and releases the GIL while it runs."""
 
-    def __init__(self, model: bytes, device: Device = "cpu") -> None:
+    def __init__(
+        self, model: bytes, device: Device = "cpu", weights: Path | None = None, threads: int = 1
+    ) -> None:
+        """`weights` is the file that holds the graph's external data."""
         options = onnxruntime.SessionOptions()
-        # The graphs are too small to gain from a pool, which would ignore CPU quotas and spin when idle.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        # Most graphs are too small to gain from a pool. The default one ignores CPU quotas, and spins.
+        options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        if weights:  # from memory, since ONNX Runtime refuses the links in the model hub's cache
+            with weights.open("rb") as file:
+                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            options.add_external_initializers_from_files_in_memory([weights.name], [mapped], [len(mapped)])
         options.log_severity_level = 3
         providers = _select(device, options)
         self._lock: AbstractContextManager[Any] = _webgpu_lock if device == "webgpu" else nullcontext()

@@ -1,8 +1,10 @@
 """`deixis ask`: a dialog on the command line, with no server and no store."""
 
+import asyncio
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import orjson
@@ -15,9 +17,10 @@ from deixis.models.runtime import Device
 from deixis.models.text import normalise
 from deixis.service.catalog import load_model, model_for
 from deixis.service.dialogs.entries import Reply, reply_of
+from deixis.service.images import Images
 from deixis.service.inputs import check_length, is_binary, parse_json, scene_for
 from deixis.service.settings import Settings
-from deixis.service.web.upload import Upload, check_upload
+from deixis.service.web.upload import Upload, check_upload, split_labels
 
 
 class Conversation:
@@ -44,15 +47,25 @@ def ask(
     model_name: str | None,
     device: Device,
     as_json: bool,
+    labels: Sequence[str] = (),
+    photo_weights: Path | None = None,
 ) -> None:
-    """`caption` and `model_name` take the place of the file's own."""
-    settings = Settings()
+    """`caption`, `model_name` and `labels` take the place of the file's own."""
+    settings = Settings(photo_weights=photo_weights)
+
+    @cache
+    def load(name: str) -> DialogModel:
+        return load_model(open_dialog_model, Bundle.open(name), device)
+
     try:
-        fields, image = _read(file, settings)
-        model = load_model(open_dialog_model, Bundle.open(model_name or model_for(fields)), device)
+        fields, image = _read(file, {"labels": split_labels(labels)} if labels else {}, settings)
         if fields.scene is None:
-            scene = model.perception.perceive(image or b"", settings.max_image_pixels)
+            seeing = Images(settings, load, device).see(
+                model_name or fields.model, image or b"", fields.labels, ""
+            )
+            model, scene = asyncio.run(seeing)
         else:
+            model = load(model_name or model_for(fields))
             scene = scene_for(model, fields.scene, settings)
         check_length(fields.caption or "", settings)
     except InputError as error:
@@ -71,18 +84,18 @@ def ask(
             print(orjson.dumps(reply).decode() if as_json else _in_words(reply), flush=True)
 
 
-def _read(file: Path, settings: Settings) -> Upload:
+def _read(file: Path, options: dict[str, list[str]], settings: Settings) -> Upload:
     """An image, a scene, or the body of POST /v1/dialogs."""
     try:
         content = file.read_bytes()
     except OSError as error:
         raise SetupError(f"cannot read {file}: {error.strerror}") from None
     if is_binary(content):
-        return check_upload({}, content)
+        return check_upload(options, content)
     body = parse_json(content, settings)
     if isinstance(body, dict) and "objects" in body:
         body = {"scene": body, "caption": body.get("caption")}
-    return check_upload(body)
+    return check_upload(body | options if isinstance(body, dict) else body)
 
 
 def _prompt(scene: AnyScene) -> Iterator[str]:

@@ -15,6 +15,15 @@ from deixis.service.settings import Settings
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
+PhotoWeights = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR",
+        envvar="DEIXIS_PHOTO_WEIGHTS",
+        help="The photograph detectors' weights, in place of the model hub's cache.",
+    ),
+]
+
 
 def _examples(*commands: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  {command}" for command in commands)
@@ -58,6 +67,7 @@ serve.__annotations__ = Settings.__annotations__
 @app.command(
     epilog=_examples(
         'deixis ask scene.png "What colour is the cube?" "What is behind it?"',
+        'deixis ask bench.heic --labels "wrench, screwdriver" "Where is the wrench?"',
         "deixis ask scene.json --json < questions.txt",
         "deixis ask table.json --model kitchen/",
     )
@@ -69,6 +79,11 @@ def ask(
     model: Annotated[
         str | None, Option("--model", "--bundle", help="A shipped dialog model, or a bundle's folder.")
     ] = None,
+    labels: Annotated[
+        list[str] | None,
+        Option(metavar="WORDS", help="What to look for in a photograph, with commas between."),
+    ] = None,
+    photo_weights: PhotoWeights = None,
     device: Annotated[Literal["cpu", "cuda", "webgpu"], Option(help="Where the model runs.")] = "cpu",
     json: Annotated[bool, Option("--json", help="One JSON object a line, as the HTTP API gives.")] = False,
 ) -> None:
@@ -78,7 +93,22 @@ def ask(
     """
     from deixis.service import ask
 
-    ask.ask(file, questions or [], caption, model, device, json)
+    ask.ask(file, questions or [], caption, model, device, json, labels or [], photo_weights)
+
+
+@app.command(
+    epilog=_examples("deixis download photos", "deixis download photos --photo-weights /media/stick/weights")
+)
+def download(
+    what: Annotated[Literal["photos"], Argument(help="The detectors that read photographs.")],
+    photo_weights: PhotoWeights = None,
+    labels: Annotated[bool, Option(help="Also the detector for your own labels, which is 613 MB.")] = True,
+) -> None:
+    """Fetch pretrained weights from the Hugging Face hub, and check them. What is there is kept."""
+    from deixis.models.photos.weights import DETR, OWL_VIT
+
+    for weights in (DETR, OWL_VIT) if labels else (DETR,):
+        print(f"{weights.repository} is in {weights.download(photo_weights)}")
 
 
 def main() -> None:

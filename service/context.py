@@ -14,6 +14,6 @@ class Context:
         self.store = choose_store(settings)
         self.catalog = load_catalog(settings.bundle or (), settings.device)
         self.dialogs = Keeper(self.catalog, self.store, settings)
-        self.images = Images(settings)
+        self.images = Images(settings, lambda name: self.catalog.dialog(name).model, self.catalog.device)
         self.large_uploads = SharedSlots(settings.max_large_uploads, "large uploads")
         self.draining = False

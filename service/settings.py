@@ -33,6 +33,12 @@ class Settings:
     bundle: Annotated[
         list[Path] | None, _option("Serve this bundle too, under its folder's name. Repeatable.", "DIR")
     ] = None
+    photo_weights: Annotated[
+        Path | None, _option("The photograph detectors' weights, in place of the model hub's cache.", "DIR")
+    ] = None
+    photo_threads: Annotated[
+        int, _option("Threads for a photograph; 0 takes this worker's share of the cores.", "N", min=0)
+    ] = 0
     root_path: Annotated[str, _option("The prefix under which a proxy publishes the service.", "PATH")] = ""
     allow_origin: Annotated[
         list[str] | None, _option("Let this origin's web pages call. Repeatable.", "ORIGIN")
@@ -46,10 +52,10 @@ class Settings:
     request_seconds: Annotated[int, _limit("Time for a client to send a request or take a reply.")] = 60
     drain_seconds: Annotated[int, _limit("Time for work in flight to finish after SIGTERM.")] = 8
     max_body_bytes: Annotated[int, _limit("A request, not counting its image.")] = MB
-    max_upload_bytes: Annotated[int, _limit("A request with an image.")] = 20 * MB
+    max_upload_bytes: Annotated[int, _limit("A request with an image.")] = 48 * MB
     max_frame_bytes: Annotated[int, _limit("A stream frame.")] = MB
     max_frame_events: Annotated[int, _limit("Events in a frame.")] = 4096
-    max_image_pixels: Annotated[int, _limit("Width times height.")] = 25_000_000
+    max_image_pixels: Annotated[int, _limit("Width times height.")] = 52_000_000
     max_json_depth: Annotated[int, _limit("Nesting of lists and objects.")] = 32
     max_json_containers: Annotated[int, _limit("Lists and objects in a request or frame.")] = 32_768
     max_objects: Annotated[int, _limit("Objects in a scene; a model's own limit applies too.")] = 1024

@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 from deixis.models.bundle import Bundle
 from deixis.models.detector.camera import HEIGHT, WIDTH, Floats, Stage
 from deixis.models.detector.certainty import Calibration, report
-from deixis.models.detector.image import MAX_PIXELS, open_reduced
+from deixis.models.detector.image import MAX_PIXELS, Picture, open_picture
 from deixis.models.detector.lighting import find_fault
 from deixis.models.detector.placement import Surveyor
 from deixis.models.detector.windows import (
@@ -39,6 +39,10 @@ MAX_ASPECT = 4
 LOST_OBJECT, MISFIT = 0.2, 10
 
 
+class UnfamiliarError(InputError):
+    """The image is of another kind than the detector reads, and not merely a poor one of that kind."""
+
+
 class Detector:
     """Thread-safe."""
 
@@ -63,7 +67,10 @@ class Detector:
 
     def detect(self, image: bytes, max_pixels: int = MAX_PIXELS) -> list[dict[str, Any]]:
         """The objects in an image file, from left to right, in the wire form."""
-        upright, full_size = open_reduced(image, max_pixels, 2 * HEIGHT)
+        return self.describe(open_picture(image, max_pixels))
+
+    def describe(self, given: Picture) -> list[dict[str, Any]]:
+        upright, full_size = given
         candidates = []
         for size in _framings(upright.width / upright.height):
             corner = (np.array([WIDTH, HEIGHT]) - size) // 2
@@ -80,11 +87,11 @@ class Detector:
                 cost = objects.doubt + MISFIT * misfit - LOST_OBJECT * len(objects)
                 candidates.append((cost, picture, objects, boxes))
         if not candidates:
-            raise self._refusal("found nothing recognisable in the image")
+            raise self._refusal(UnfamiliarError, "found nothing recognisable in the image")
         _, picture, objects, boxes = min(candidates, key=lambda candidate: candidate[0])
         if fault := find_fault(picture):
-            raise self._refusal(f"the image seems to be {fault}")
-        return self._describe(picture, objects, boxes)
+            raise self._refusal(InputError, f"the image seems to be {fault}")
+        return self._report(picture, objects, boxes)
 
     def read(self, picture: Image.Image) -> Detections | None:
         """The objects in a picture of WIDTH by HEIGHT, surest first."""
@@ -106,8 +113,8 @@ class Detector:
         values = np.stack([part.argmax(1) for part in scores], axis=1)
         return Detections(windows, boxes, values, presence[kept], scores)
 
-    def _refusal(self, cause: str) -> InputError:
-        return InputError("nothing_recognised", f"{cause}; this model reads {self.stage.description}")
+    def _refusal(self, kind: type[InputError], cause: str) -> InputError:
+        return kind("nothing_recognised", f"{cause}; this model reads {self.stage.description}")
 
     def _inspect(self, picture: Image.Image, windows: Floats) -> tuple[Floats, Floats]:
         """Better windows, and the readings."""
@@ -117,7 +124,7 @@ class Detector:
     def _heights(self, objects: Detections) -> Floats:
         return self.half_heights[objects.values[:, self.size_column]]
 
-    def _describe(self, picture: Image.Image, objects: Detections, boxes: Floats) -> list[dict[str, Any]]:
+    def _report(self, picture: Image.Image, objects: Detections, boxes: Floats) -> list[dict[str, Any]]:
         ground = self.surveyor.places(objects.windows, self._heights(objects))
         places = (0.5 + ground / CLEVR_GROUND_WIDTH).clip(0, 1)
         probabilities = self.calibration.probabilities(picture, objects)

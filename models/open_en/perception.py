@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from deixis.models.detector.image import Picture
 from deixis.models.open_en.scene import OpenScene, read_open_scene
 from deixis.models.open_en.vocabulary import Vocabulary
 from deixis.models.perception.objects import ObjectPerception
@@ -30,8 +31,8 @@ class OpenPerception:
 
     restore = read
 
-    def perceive(self, image: bytes, max_pixels: int) -> OpenScene:
-        return self.read({"objects": self.images.perceive(image, max_pixels).objects})
+    def perceive(self, picture: Picture) -> OpenScene:
+        return self.read({"objects": self.images.perceive(picture).objects})
 
     def store(self, scene: OpenScene) -> dict[str, Any]:
         return scene.record

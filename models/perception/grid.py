@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from deixis.models.detector.image import open_image
+from deixis.models.detector.image import Picture
 from deixis.models.errors import InputError
 from deixis.models.runtime import Device, Graph
 from deixis.models.scene import Floats, Scene
@@ -32,9 +32,9 @@ class GridPerception:
     def read(self, record: Mapping[str, Any]) -> Scene:
         raise InputError("bad_scene", "this model reads images only; send an image")
 
-    def perceive(self, image: bytes, max_pixels: int) -> Scene:
-        picture = open_image(image, max_pixels).resize((GRID_PIXELS, GRID_PIXELS), Image.Resampling.BICUBIC)
-        return self._see(np.asarray(picture))
+    def perceive(self, picture: Picture) -> Scene:
+        square = picture.image.resize((GRID_PIXELS, GRID_PIXELS), Image.Resampling.BICUBIC)
+        return self._see(np.asarray(square))
 
     def store(self, scene: Scene) -> dict[str, Any]:
         features = base64.b64encode(scene.features.astype("<f4").tobytes()).decode()

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from deixis.models.bundle import Bundle
+from deixis.models.detector.image import Picture
 from deixis.models.detector.runner import Detector
 from deixis.models.domain import Domain
 from deixis.models.errors import InputError
@@ -30,10 +31,10 @@ class ObjectPerception:
     def read(self, record: Mapping[str, Any]) -> Scene:
         return read_scene(record, self.domain, self.max_objects)
 
-    def perceive(self, image: bytes, max_pixels: int) -> Scene:
+    def perceive(self, picture: Picture) -> Scene:
         if self.detector is None:
             raise InputError("no_detector", "this model reads no images; send a scene")
-        return self.read({"objects": self.detector.detect(image, max_pixels)})
+        return self.read({"objects": self.detector.describe(picture)})
 
     def store(self, scene: Scene) -> dict[str, Any]:
         return {"objects": scene.objects}

@@ -64,7 +64,7 @@ class Keeper:
                 opening = entries.decode_opening(entry)
         if opening["request"] != request:
             raise Refusal("idempotency_key_reused", "this idempotency key came with another request")
-        return Record(created, opening, opening["scene"]["objects"], [], expires_at)
+        return Record(created, opening, opening["scene"], [], expires_at)
 
     async def change(self, id: str, propose: Proposal[Result]) -> Result:
         """Try `propose` on the cached dialog, and store what it adds if the stored one has not moved on.

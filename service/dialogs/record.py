@@ -1,18 +1,18 @@
 """What a stored dialog says, read without any model."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
 from deixis.service.dialogs import entries
-from deixis.service.dialogs.entries import Opening
+from deixis.service.dialogs.entries import Opening, StoredScene
 from deixis.service.dialogs.log import Log
 
 
 class Record(NamedTuple):
     id: str
     opening: Opening
-    objects: list[dict[str, Any]]
+    scene: StoredScene
     turns: list[orjson.Fragment]
     """Each a `deixis.schemas.Turn`, as JSON already: a day's turns at once would hold up other clients."""
     expires_at: float
@@ -30,4 +30,4 @@ async def read_record(log: Log) -> Record:
                 del turns[-1:]
     opening, live = entries.decode_opening(log.first.entries[0]), log.first.scene
     scene = entries.decode_scene(live)["scene"] if live else opening["scene"]
-    return Record(log.id, opening, scene["objects"], turns, log.first.expires_at)
+    return Record(log.id, opening, scene, turns, log.first.expires_at)

@@ -52,7 +52,7 @@ class App(FastAPI):
         """Adds what FastAPI cannot see: the bodies that routes read for themselves, and the key."""
         document = super().openapi()
         _, bodies = models_json_schema(
-            [(schemas.NewDialog, "validation"), (schemas.Question, "validation")],
+            [(body, "validation") for body in (schemas.NewDialog, schemas.NewFrame, schemas.Question)],
             ref_template="#/components/schemas/{model}",
         )
         document["components"]["schemas"] |= bodies["$defs"]

@@ -1,9 +1,9 @@
 """The routes under /v1/dialogs."""
 
-import asyncio
+from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import APIRouter, Request, Response
 
@@ -12,15 +12,18 @@ from deixis.service import metrics
 from deixis.service.catalog import model_for
 from deixis.service.context import Context
 from deixis.service.dialogs.dialog import Dialog
+from deixis.service.dialogs.entries import StoredScene
 from deixis.service.errors import Refusal
 from deixis.service.inputs import check_length, scene_for
+from deixis.service.settings import Settings
 from deixis.service.threads import run_by_size
 from deixis.service.web.body import client_of, header, idempotency_key, read_body, read_json
 from deixis.service.web.replies import ERROR_RESPONSES, JsonReply, takes
-from deixis.service.web.upload import FORM, Upload, read_upload
+from deixis.service.web.upload import FORM, FRAME_FORM, Frame, read_frame, read_upload
 
 TURNS_ROUTE = "/v1/dialogs/{id}/turns"
-SMALL_BODY_BYTES = 1 << 14
+
+Received = TypeVar("Received")
 
 router = APIRouter(tags=["dialogs"], responses=ERROR_RESPONSES)
 
@@ -36,21 +39,22 @@ async def create_dialog(request: Request) -> Response:
     context: Context = request.scope["context"]
     key = idempotency_key(request)
     with ExitStack() as held:
-        upload = await _receive_upload(request, context, held)
-        fields, engine = upload.fields, context.catalog.dialog(model_for(upload.fields))
+        upload = await _receive(read_upload, request, held)
+        fields, client = upload.fields, client_of(request)
         check_length(fields.caption or "", context.settings)
         if fields.scene is None:
-            scene = await context.images.perceive(engine.model, upload.image or b"", client_of(request))
+            model, scene = await context.images.see(fields.model, upload.image or b"", fields.labels, client)
         else:
-            size = request.scope["body_size"]
-            scene = await run_by_size(size, scene_for, engine.model, fields.scene, context.settings)
+            model, size = context.catalog.dialog(model_for(fields)).model, request.scope["body_size"]
+            scene = await run_by_size(size, scene_for, model, fields.scene, context.settings)
             if not scene.objects:
                 raise Refusal("bad_scene", "a dialog starts with at least one object")
+    engine = context.catalog.dialog(model.name)
     record = await context.dialogs.create(
         engine, scene, fields.caption, key, upload.digest() if key else None
     )
     location = {"Location": f"{context.settings.prefix}/v1/dialogs/{record.id}"}
-    return JsonReply(_summary(record.id, engine.model.name, record.objects, record.expires_at), 201, location)
+    return JsonReply(_summary(record.id, model.name, record.scene, record.expires_at), 201, location)
 
 
 @router.post(
@@ -69,17 +73,21 @@ async def ask_question(request: Request, id: str) -> Response:
 
 
 @router.put(
-    "/v1/dialogs/{id}/scene", response_model=schemas.DialogCreated, openapi_extra=takes(schemas.Scene)
+    "/v1/dialogs/{id}/scene",
+    response_model=schemas.DialogCreated,
+    openapi_extra=takes(schemas.Scene, schemas.NewFrame, form_data=FRAME_FORM),
 )
 async def change_scene(request: Request, id: str) -> Response:
-    """Replace the scene. What was said of an id stays with it; missing ids are tracked."""
+    """Send the next scene or image. What was said of an id stays with it; missing ids are tracked."""
     context: Context = request.scope["context"]
-    given = await read_json(request, schemas.Scene, context.settings)
+    with ExitStack() as held:
+        given = await _receive(read_frame, request, held)
+        scene = await _see_frame(given, id, request) if isinstance(given, Frame) else given
 
     async def propose(dialog: Dialog) -> tuple[Dialog, dict[str, Any]]:
-        dialog = await dialog.change_scene(given, request.scope["body_size"], context.settings)
-        name, expires_at = dialog.engine.model.name, context.dialogs.next_expiry()
-        return dialog, _summary(id, name, dialog.scene.objects, expires_at)
+        dialog = await dialog.change_scene(scene, request.scope["body_size"], context.settings)
+        model, expires_at = dialog.engine.model, context.dialogs.next_expiry()
+        return dialog, _summary(id, model.name, model.perception.store(dialog.scene), expires_at)
 
     return JsonReply(await context.dialogs.change(id, propose))
 
@@ -89,7 +97,7 @@ async def read_dialog(request: Request, id: str) -> Response:
     """The scene as it is now, and every turn with the answer that it was given."""
     context: Context = request.scope["context"]
     record = await context.dialogs.read(id)
-    summary = _summary(id, record.opening["model"], record.objects, record.expires_at)
+    summary = _summary(id, record.opening["model"], record.scene, record.expires_at)
     return JsonReply(summary | {"caption": record.opening["caption"], "turns": record.turns})
 
 
@@ -106,8 +114,28 @@ async def delete_dialog(request: Request, id: str) -> None:
     await context.dialogs.delete(id)
 
 
-async def _receive_upload(request: Request, context: Context, held: ExitStack) -> Upload:
+async def _see_frame(frame: Frame, id: str, request: Request) -> schemas.Scene:
+    """The dialog is not held meanwhile, so its turns do not wait for the detector."""
+    context: Context = request.scope["context"]
+
+    async def look(dialog: Dialog) -> tuple[Dialog, Dialog]:
+        return dialog, dialog
+
+    dialog = await context.dialogs.change(id, look)
+    model = dialog.engine.model
+    labels = frame.labels or model.perception.store(dialog.scene).get("labels")
+    if labels and len(labels) > schemas.MAX_LABELS:
+        raise Refusal("bad_request", f'give at most {schemas.MAX_LABELS} "labels"; the last scene has more')
+    return schemas.Scene(
+        **await context.images.see_frame(model.name, frame.image, labels, client_of(request))
+    )
+
+
+async def _receive(
+    read: Callable[[bytes, str, Settings], Received], request: Request, held: ExitStack
+) -> Received:
     """A body takes a slot in `held` once it has grown large, so a silent client takes none."""
+    context: Context = request.scope["context"]
     settings, large = context.settings, False
 
     def on_growth(size: int) -> None:
@@ -117,16 +145,9 @@ async def _receive_upload(request: Request, context: Context, held: ExitStack) -
             large = True
 
     body = await read_body(request, settings.max_upload_bytes, on_growth)
-    content_type = header(request, b"content-type")
-    if len(body) < SMALL_BODY_BYTES:
-        return read_upload(body, content_type, settings)
-    return await asyncio.to_thread(read_upload, body, content_type, settings)
+    return await run_by_size(len(body), read, body, header(request, b"content-type"), settings)
 
 
-def _summary(id: str, model: str, objects: list[dict[str, Any]], expires_at: float) -> dict[str, Any]:
-    return {
-        "id": id,
-        "model": model,
-        "objects": objects,
-        "expires_at": datetime.fromtimestamp(expires_at, UTC),
-    }
+def _summary(id: str, model: str, scene: StoredScene, expires_at: float) -> dict[str, Any]:
+    shown = {key: scene[key] for key in ("objects", "width", "height", "labels") if key in scene}
+    return {"id": id, "model": model, **shown, "expires_at": datetime.fromtimestamp(expires_at, UTC)}

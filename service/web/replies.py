@@ -31,9 +31,10 @@ def error_reply(error: InputError, status: int | None = None) -> Response:
     )
 
 
-def takes(schema: type[BaseModel], idempotent: bool = False, **forms: dict[str, Any]) -> dict[str, Any]:
+def takes(*schemas: type[BaseModel], idempotent: bool = False, **forms: dict[str, Any]) -> dict[str, Any]:
     """OpenAPI for a route that reads its own body, so as to bound it and to ignore its content type."""
-    content = {"application/json": {"schema": {"$ref": f"#/components/schemas/{schema.__name__}"}}}
+    first, *others = ({"$ref": f"#/components/schemas/{schema.__name__}"} for schema in schemas)
+    content = {"application/json": {"schema": {"anyOf": [first, *others]} if others else first}}
     content |= {f"multipart/{kind.replace('_', '-')}": {"schema": form} for kind, form in forms.items()}
     key = {
         "name": "Idempotency-Key",

@@ -1,5 +1,6 @@
 """The routes that tell about the service itself."""
 
+import tomllib
 from pathlib import Path
 from urllib.parse import quote
 
@@ -8,6 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.responses import FileResponse, PlainTextResponse
 
 from deixis.models.dialog.model import DialogModel
+from deixis.models.open_en.runner import OpenModel
 from deixis.models.resolver.runner import Resolver
 from deixis.schemas import ModelInfo, ModelList, Sample, SampleList
 from deixis.service import metrics
@@ -54,9 +56,16 @@ async def list_models(request: Request) -> ModelList:
 
 @router.get("/v1/samples")
 def list_samples() -> SampleList:
-    """Images to try."""
+    """Images to try, the photographs first."""
     images = sorted(path for path in SAMPLES.glob("*") if path.suffix in IMAGE_SUFFIXES)
-    return SampleList(samples=[Sample(name=path.stem, url=f"samples/{quote(path.name)}") for path in images])
+    credits = tomllib.loads((SAMPLES / "credits.toml").read_text(encoding="utf-8"))
+    images.sort(key=lambda path: list(credits).index(path.stem) if path.stem in credits else len(credits))
+    return SampleList(
+        samples=[
+            Sample(name=path.stem, url=f"samples/{quote(path.name)}", **credits.get(path.stem, {}))
+            for path in images
+        ]
+    )
 
 
 @router.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
@@ -84,7 +93,7 @@ def _describe(model: DialogModel | Resolver, context: Context) -> ModelInfo:
         device=context.catalog.device,
         domain=model.domain.name,
         attributes={name: list(attribute.values) for name, attribute in model.domain.attributes.items()},
-        reads_images=model.perception.reads_images,
+        reads_images=model.perception.reads_images or isinstance(model, OpenModel),
         limits=model.bundle.manifest.limits,
         accuracy=model.bundle.manifest.accuracy,
         fingerprint=model.bundle.fingerprint,

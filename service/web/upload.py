@@ -1,28 +1,28 @@
-"""The forms in which a new dialog may arrive: JSON, a multipart form, or a bare image."""
+"""The forms in which a new dialog or a frame may arrive: JSON, a multipart form, or a bare image."""
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from pydantic import BaseModel
 from python_multipart import FormParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, parse_options_header
 
-from deixis.schemas import NewDialog
+from deixis.schemas import MAX_LABELS, NewDialog, NewFrame, Scene
 from deixis.service.errors import Refusal
 from deixis.service.inputs import is_binary, parse_json, validate
 from deixis.service.settings import Settings
 from deixis.service.threads import pieces
 
-FORM = {
-    "type": "object",
-    "required": ["image"],
-    "properties": {
-        "image": {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"},
-        "caption": {"type": "string"},
-        "model": {"type": "string"},
-    },
+FRAME_PARTS = {
+    "image": {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"},
+    "labels": {"type": "string", "description": "with commas between; or one part for each"},
 }
+FRAME_FORM = {"type": "object", "required": ["image"], "properties": FRAME_PARTS}
+FORM = FRAME_FORM | {"properties": FRAME_PARTS | {"caption": {"type": "string"}, "model": {"type": "string"}}}
+MAX_PARTS = 2 * MAX_LABELS  # enough for the schema to refuse, with its own message
 URL_SAFE = bytes.maketrans(b"-_", b"+/")
 
 
@@ -33,23 +33,30 @@ class Upload(NamedTuple):
 
     def digest(self) -> str:
         """The same for a retry, whose multipart boundary may differ."""
-        return hashlib.sha256(self.fields.model_dump_json().encode() + (self.image or b"")).hexdigest()
+        fields = self.fields.model_dump_json(exclude=None if self.fields.labels else {"labels"})
+        return hashlib.sha256(fields.encode() + (self.image or b"")).hexdigest()
+
+
+class Frame(NamedTuple):
+    image: bytes
+    labels: list[str] | None
 
 
 def read_upload(body: bytes, content_type: str, settings: Settings) -> Upload:
-    kind, options = parse_options_header(content_type)
-    content: Any = {}
-    image: bytes | None = None
-    if kind == b"multipart/form-data":
-        content, image = _read_form(body, options.get(b"boundary"), settings)
-    elif kind.startswith(b"image/") or is_binary(body):
-        image = body
-    else:
-        content = parse_json(body, settings)
-    upload = check_upload(content, image)
-    if upload.image is None and len(body) > settings.max_body_bytes:
-        raise Refusal("too_large", f"a request without an image has at most {settings.max_body_bytes} bytes")
+    upload = check_upload(*_read_body(body, content_type, NewDialog, settings))
+    if upload.image is None:
+        _check_size(body, settings)
     return upload
+
+
+def read_frame(body: bytes, content_type: str, settings: Settings) -> Scene | Frame:
+    """A scene may have keys of the user's own, so one with `objects` is a scene, whatever its `image`."""
+    content, image = _read_body(body, content_type, NewFrame, settings)
+    if image is None and not (isinstance(content, dict) and "image" in content and "objects" not in content):
+        _check_size(body, settings)
+        return validate(Scene.model_validate, content)
+    fields = validate(NewFrame.model_validate, content)
+    return Frame(_decode_image(fields.image or "") if image is None else image, _distinct(fields.labels))
 
 
 def check_upload(content: Any, image: bytes | None = None) -> Upload:
@@ -58,21 +65,50 @@ def check_upload(content: Any, image: bytes | None = None) -> Upload:
         image, fields.image = _decode_image(fields.image), None
     if (image is None) == (fields.scene is None):
         raise Refusal("bad_request", 'give either "scene" or "image"')
+    if fields.labels and image is None:
+        raise Refusal("bad_request", '"labels" goes with an image; those of a scene go inside "scene"')
+    fields.labels = _distinct(fields.labels)
     return Upload(fields, image)
 
 
+def split_labels(texts: Sequence[str]) -> list[str]:
+    """Each text is a label, or several with commas between."""
+    parts = (part for text in texts for part in text.replace("\n", ",").split(",", MAX_PARTS))
+    return list(filter(str.strip, parts))
+
+
+def _distinct(labels: list[str] | None) -> list[str] | None:
+    return list({label.casefold(): label for label in labels or ()}.values()) or None
+
+
+def _check_size(body: bytes, settings: Settings) -> None:
+    if len(body) > settings.max_body_bytes:
+        raise Refusal("too_large", f"a request without an image has at most {settings.max_body_bytes} bytes")
+
+
+def _read_body(
+    body: bytes, content_type: str, schema: type[BaseModel], settings: Settings
+) -> tuple[Any, bytes | None]:
+    """Its fields, and its image unless that is among them."""
+    kind, options = parse_options_header(content_type)
+    if kind == b"multipart/form-data":
+        return _read_form(body, options.get(b"boundary"), list(schema.model_fields), settings)
+    return ({}, body) if kind.startswith(b"image/") or is_binary(body) else (parse_json(body, settings), None)
+
+
 def _read_form(
-    body: bytes, boundary: bytes | None, settings: Settings
+    body: bytes, boundary: bytes | None, names: list[str], settings: Settings
 ) -> tuple[dict[str, Any], bytes | None]:
     content: dict[str, Any] = {}
+    labels: list[bytes] = []
 
     def add(raw_name: bytes | None, value: bytes, is_file: bool) -> None:
         name = (raw_name or b"").decode(errors="replace")
-        if name in content or name not in NewDialog.model_fields:
-            raise Refusal(
-                "bad_form", f"unexpected part {name!r:.60}; send image, caption and model, once each"
-            )
-        if name == "scene":
+        if name in content or name not in names or len(labels) > MAX_PARTS:
+            raise Refusal("bad_form", f"unexpected part {name!r:.60}; send {', '.join(names)}, once each")
+        if name == "labels":
+            labels.append(value)
+        elif name == "scene":
             content[name] = parse_json(value, settings)
         else:
             content[name] = value if is_file and name == "image" else value.decode("utf-8-sig") or None
@@ -90,6 +126,10 @@ def _read_form(
         parser = FormParser("multipart/form-data", add_field, add_file, boundary=boundary, config=config)
         parser.write(body)
         parser.finalize()
+        if labels:
+            texts = [part.decode("utf-8-sig").strip() for part in labels]
+            is_json = len(texts) == 1 and texts[0].startswith("[")
+            content["labels"] = parse_json(texts[0], settings) if is_json else split_labels(texts)
     except FormParserError:
         raise Refusal(
             "bad_form", "the multipart form is malformed, or its content type has no boundary"

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from deixis.models.bundle import Bundle
 from deixis.models.cam_mac.network import CamMac
 from deixis.models.cam_mac.settings import MacSettings
-from deixis.models.detector.image import MAX_PIXELS
+from deixis.models.detector.image import open_picture
 from deixis.models.dialog.loading import open_dialog_model
 from deixis.models.errors import InputError, SetupError
 from deixis.models.perception.grid import GRID_GRAPH, GRID_PIXELS, GridPerception
@@ -167,7 +167,7 @@ def test_a_grid_is_another_knowledge_base(tmp_path, clevr, start_server):
     )
     with pytest.raises(InputError, match="images only"):
         model.perception.read({"objects": []})
-    scene = model.perception.perceive(dialogs[0].image.read_bytes(), MAX_PIXELS)
+    scene = model.perception.perceive(open_picture(dialogs[0].image.read_bytes()))
     assert (model.perception.restore(model.perception.store(scene)).features == scene.features).all()
 
     server = start_server("--bundle", tmp_path / "grid", "--cache-bytes", 1)  # so each turn is replayed

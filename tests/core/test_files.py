@@ -71,7 +71,7 @@ def test_a_newer_bundle_is_refused_by_name(copy):
 
 
 def test_the_shipped_bundles_fit_their_budget():
-    names = ["cam-mac", "clevr", "clevr-detector", "clevr-en", "open-en", "pento-de"]
+    names = ["cam-mac", "clevr", "clevr-detector", "clevr-en", "open-en", "pento-de", "photos"]
     assert [folder.name for folder in shipped_bundles()] == names
     assert sum(path.stat().st_size for folder in shipped_bundles() for path in folder.rglob("*")) < 40e6
 

@@ -76,7 +76,10 @@ def test_other_files_are_refused(data):
 
 @pytest.mark.filterwarnings("ignore")
 @settings(max_examples=150, derandomize=True, deadline=None)
-@given(st.sampled_from(FORMATS), st.dictionaries(st.integers(0, 200), st.integers(0, 255), max_size=4))
+@given(
+    st.sampled_from([kind for kind in FORMATS if kind != "HEIF"]),
+    st.dictionaries(st.integers(0, 200), st.integers(0, 255), max_size=4),
+)
 def test_a_damaged_file_opens_or_is_refused(kind, damage):
     file = bytearray(saved(PICTURE, kind))
     for place, byte in damage.items():

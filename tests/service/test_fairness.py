@@ -16,7 +16,6 @@ from PIL import Image
 from pydantic import ValidationError
 
 from deixis import schemas
-from deixis.models.detector.image import open_image
 from deixis.models.errors import InputError
 from deixis.models.resolver.history import History
 from deixis.models.resolver.vocabulary import Vocabulary
@@ -167,16 +166,19 @@ def png(side):
 def test_a_small_image_passes_large_ones_and_senders_take_turns():
     gate, finished, large = threading.Event(), [], png(1500)
 
-    def perceive(image, max_pixels):
-        """Decoding a large image lasts until the gate opens."""
-        assert open_image(image, max_pixels).width == 100 or gate.wait(PATIENCE)
+    def perceive(picture):
+        """Reading a large image lasts until the gate opens."""
+        assert picture.size == (100, 100) or gate.wait(PATIENCE)
+        return SimpleNamespace(objects=[{}])
+
+    model = SimpleNamespace(perception=SimpleNamespace(perceive=perceive))
 
     async def send(images, name, image, client):
-        await images.perceive(SimpleNamespace(perception=SimpleNamespace(perceive=perceive)), image, client)
+        await images.see("slow", image, None, client)
         finished.append(name)
 
     async def crowd():
-        images = Images(Settings())
+        images = Images(Settings(), lambda _: model, "cpu")
         flood = [send(images, "flood", large, "a") for _ in range(6)]
         others = [send(images, "other address", large, "b"), send(images, "other camera", png(3000), "a")]
         waiting = asyncio.gather(*flood, *others)

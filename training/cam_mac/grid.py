@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from deixis.models.detector.image import MAX_PIXELS
+from deixis.models.detector.image import open_picture
 from deixis.models.errors import SetupError
 from deixis.models.perception.grid import GRID_PIXELS, GridPerception, scene_of_cells
 from deixis.models.scene import Scene
@@ -56,6 +56,6 @@ class CachedGrids:
             path.parent.mkdir(parents=True, exist_ok=True)
             np.save(
                 path,
-                self.perception.perceive(dialog.image.read_bytes(), MAX_PIXELS).features.astype(np.float16),
+                self.perception.perceive(open_picture(dialog.image.read_bytes())).features.astype(np.float16),
             )
         return scene_of_cells(np.load(path).astype(np.float32))

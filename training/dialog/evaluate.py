@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from random import Random
 
-from deixis.models.detector.image import MAX_PIXELS
+from deixis.models.detector.image import open_picture
 from deixis.models.dialog.model import DECLINES, Answer, DialogModel, DialogState
 from deixis.models.domain import Domain
 from deixis.models.errors import InputError
@@ -95,7 +95,7 @@ def from_pixels(model: DialogModel, dialogs: Iterable[Dialog]) -> list[Dialog]:
         assert dialog.image is not None
         if dialog.image not in scenes:
             try:
-                scenes[dialog.image] = model.perception.perceive(dialog.image.read_bytes(), MAX_PIXELS)
+                scenes[dialog.image] = model.perception.perceive(open_picture(dialog.image.read_bytes()))
             except InputError:
                 scenes[dialog.image] = model.perception.read({"objects": []})
         seen.append(replace(dialog, scene=scenes[dialog.image]))

@@ -1,0 +1,1 @@
+"""Reading photographs: pretrained detectors, and the colours of what they find."""

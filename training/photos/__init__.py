@@ -1,0 +1,1 @@
+"""Building the photograph detectors' graphs, and fitting their scores and colours."""
