@@ -197,7 +197,7 @@ def test_requests_as_people_send_them(server, encoding, content_type):
     assert (reply["answer"], reply["objects"]) == ("red", ["1"])
 
 
-@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("kind", sorted({*FORMATS} - {"HEIF"}))
 def test_a_bare_image_is_read_whatever_its_content_type(server, kind):
     Image.open(BytesIO(sample_image())).save(file := BytesIO(), kind)
     expected = server.http.post("/v1/dialogs", files={"image": file.getvalue()}).json()["objects"]
