@@ -15,6 +15,7 @@ Matrix = NDArray[np.float64]
 
 PATIENCE_FRAMES = 90  # how long an object that is out of sight keeps its id
 MAX_LOST = 256
+FARTHEST = 1e15  # in pixels, so that no zoom makes a number that JSON cannot hold
 MAX_DIGITS = 15  # longer numbers are beyond any count from 0, and beyond JSON's integers
 MAX_ATTRIBUTES, MAX_VALUES, MAX_LETTERS = 8, 3, 64  # of an object's looks, which bounds time and memory
 REACH, REACH_METRES = 0.2, 0.3  # how far a thing may move between frames; a larger one, by its own size
@@ -47,9 +48,16 @@ class Tracks(NamedTuple):
 NO_TRACKS = Tracks()
 
 
-def track(last: Sequence[Object], tracks: Tracks, objects: Sequence[Object]) -> tuple[list[str], Tracks]:
-    """An id for each of a frame's checked `objects`: one from the `last` frame or the lost, or a new one."""
+def track(
+    last: Sequence[Object], tracks: Tracks, objects: Sequence[Object], zoom: float = 1
+) -> tuple[list[str], Tracks]:
+    """An id for each of a frame's checked `objects`: one from the `last` frame or the lost, or a new one.
+
+    The frame is `zoom` times as many pixels wide as the last, as when a still follows a video.
+    """
     known = [*map(_sight, last), *(Sighting(*fields) for fields in tracks.lost)]
+    if zoom != 1:
+        known = [_zoomed(old, zoom) for old in known]
     ids, next_id = [], retire(last, tracks).next_id
     for match in _assign(list(map(_sight, objects)), known):
         ids.append(match.id if match else str(next_id))
@@ -86,6 +94,13 @@ def _sight(entry: Object) -> Sighting:
             max(1, math.hypot(right - left, bottom - top)),
         ]
     return Sighting(entry.get("id", ""), looks, places)
+
+
+def _zoomed(sighting: Sighting, zoom: float) -> Sighting:
+    if "box" not in sighting.places:
+        return sighting
+    zoomed = [min(max(zoom * length, -FARTHEST), FARTHEST) for length in sighting.places["box"]]
+    return sighting._replace(places=sighting.places | {"box": zoomed})
 
 
 def _values(given: str | Mapping[str, float]) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """Reading the next frame of a scene, for dialogs and streams alike."""
 
-from operator import mul
 from typing import Any
 
 from deixis import schemas
@@ -11,8 +10,6 @@ from deixis.models.tracking import Tracks, retire, track
 from deixis.service.inputs import scene_for
 from deixis.service.settings import Settings
 
-SIDES = ("width", "height")
-
 
 def next_frame(
     model: DialogModel | Resolver, last: AnyScene, tracks: Tracks, given: schemas.Scene, settings: Settings
@@ -21,25 +18,12 @@ def next_frame(
     scene = scene_for(model, given, settings)
     if _has_ids(given):
         return scene, retire(last.objects, tracks)
-    ids, tracks = track(
-        _at_the_size_of(model.perception.store(scene), model.perception.store(last)), tracks, scene.objects
-    )
+    now, before = (model.perception.store(each).get("width") for each in (scene, last))
+    ids, tracks = track(last.objects, tracks, scene.objects, zoom=now / before if now and before else 1)
     renamed = {entry["id"]: id for entry, id in zip(scene.objects, ids, strict=True)}
     if list(renamed) != ids:
         scene = model.perception.restore(_rename(model.perception.store(scene), renamed))
     return scene, tracks
-
-
-def _at_the_size_of(scene: dict[str, Any], last: dict[str, Any]) -> list[dict[str, Any]]:
-    """The objects of `last`. A still and a video frame show one view in different numbers of pixels."""
-    across, down = (scene[side] / last[side] if side in scene and side in last else 1 for side in SIDES)
-    objects: list[dict[str, Any]] = last["objects"]
-    if across == down == 1:
-        return objects
-    return [
-        entry | {"box": list(map(mul, entry["box"], (across, down) * 2))} if "box" in entry else entry
-        for entry in objects
-    ]
 
 
 def _has_ids(given: schemas.Scene) -> bool:

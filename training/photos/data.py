@@ -9,6 +9,7 @@ import numpy as np
 from deixis.models.detector.image import Picture, open_picture
 from deixis.models.errors import SetupError
 from deixis.models.photos.detector import Floats
+from deixis.training.dialog.corpora import Lines
 from deixis.training.records import Record, mistakes_at, read_records
 
 
@@ -38,12 +39,14 @@ def photographs_in(file: Path, records: Sequence[Record]) -> Iterator[tuple[Reco
 
 
 def unscored_photographs(files: Sequence[Path]) -> list[Photograph]:
-    """Every second line of a file is kept for scoring, and with it each photograph that it is about."""
+    """A file's odd lines are kept for scoring, and with them each photograph that they are about."""
     studied, scored = {}, set()
     for file in files:
         records = read_records(file)
-        studied |= {photograph.path: photograph for _, photograph in photographs_in(file, records[::2])}
-        scored |= {photograph.path for _, photograph in photographs_in(file, records[1::2])}
+        studied |= {
+            photograph.path: photograph for _, photograph in photographs_in(file, Lines.EVEN.of(records))
+        }
+        scored |= {photograph.path for _, photograph in photographs_in(file, Lines.ODD.of(records))}
     if not studied.keys() - scored:
         raise SetupError("the files have no photograph that is not kept for scoring")
     return [photograph for path, photograph in studied.items() if path not in scored]
