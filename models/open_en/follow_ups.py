@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from deixis.models.open_en.matcher import Matcher
-from deixis.models.open_en.meaning import Link, Meaning, Mention, Operation, Reference, Role
+from deixis.models.open_en.meaning import PREDICATING, Link, Meaning, Mention, Operation, Reference, Role
 
 TALLIES = (Operation.COUNT, Operation.EXIST, Operation.MORE, Operation.FEWER, Operation.EQUAL)
 NOT_ANCHORS = (Link.AMONG, Link.PLUS)
@@ -15,6 +15,8 @@ def completed(meaning: Meaning, last: Meaning | None, matcher: Matcher) -> Meani
     if subject and subject[Role.OPPOSITE]:
         return replace(meaning, subject=_opposite(last.subject)) if last and last.subject else None
     if meaning.operation != Operation.AGAIN:
+        if subject and last and last.subject and _contradicts(subject, last.subject, matcher):
+            return replace(meaning, subject=_redescribed(last.subject, subject, matcher))
         return meaning
     if last is None:
         return (
@@ -41,6 +43,21 @@ def completed(meaning: Meaning, last: Meaning | None, matcher: Matcher) -> Meani
             last, subject=replace(old, links=links) if links else replace(subject, reference=Reference.SOME)
         )
     return replace(last, subject=_redescribed(old, subject, matcher))
+
+
+def _contradicts(new: Mention, old: Mention, matcher: Matcher) -> bool:
+    """After "are there any matte things", "any metal ones?" is not asked of the matte things."""
+    if new.reference != Reference.ONES or new.ids is not None or old.is_singular:
+        return False
+    asked, said = (
+        [matcher.match(term.text, False) for term in each[Role.TERM] if not term.negated]
+        for each in (new, old)
+    )
+    return any(
+        one.attributes == other.attributes != () and one.facts.isdisjoint(other.facts)
+        for one in asked
+        for other in said
+    )
 
 
 def _opposite(subject: Mention) -> Mention:
@@ -74,7 +91,7 @@ def _with_anchor(owner: Mention, anchor: Mention) -> list[Mention] | None:
 
 def _with_predicate(said: Mention, last: Meaning, matcher: Matcher) -> Meaning | None:
     """ "And behind?" keeps the anchor, and "and blue?" the other words."""
-    in_predicate = last.operation in (Operation.VERIFY, Operation.MOSTLY, Operation.COMMAND)
+    in_predicate = last.operation in PREDICATING
     if (owner := last.predicate if in_predicate else last.subject) is None:
         return None
     if said.links:
@@ -84,7 +101,8 @@ def _with_predicate(said: Mention, last: Meaning, matcher: Matcher) -> Meaning |
         link = replace(old, link=new.link, words={}) if old and new.reference == Reference.IT else new
         owner = replace(owner, links=[*(other for other in owner.links if other is not old), link])
     elif in_predicate:
-        owner = replace(said, negated=owner.negated)
+        fraction = {role: terms for role, terms in owner.words.items() if role == Role.FRACTION}
+        owner = replace(said, negated=owner.negated, words=fraction | said.words)
     elif last.operation in TALLIES:
         owner = _redescribed(owner, said, matcher)
     else:

@@ -13,6 +13,8 @@ from deixis.models.scene_keys import key_name
 
 NOT_ATTRIBUTES = frozenset({"id", "x", "y", "box", "position", "extent", "rgb", "score"})
 CERTAIN = 0.97
+# A detector's scores: below the first an object is not there, and above the second it is.
+ABSENT, PRESENT = 0.1, 0.5
 MAX_MATCHES = 64  # kept for each scene
 YES, NO = "yes", "no"
 
@@ -31,6 +33,8 @@ class Match(NamedTuple):
     """They fit or not, as their distribution falls."""
     loose: frozenset[int] = frozenset()
     """They may fit, and the scene cannot say: a person, for "man"."""
+    akin: frozenset[int] = frozenset()
+    """They do not fit, but people may call them so: a cylinder, for "round"."""
     unknown: frozenset[int] = frozenset()
     """Their attribute is null."""
     applies: frozenset[int] = frozenset()
@@ -38,6 +42,11 @@ class Match(NamedTuple):
     is_exact: bool = True
     is_part: bool = False
     """Of a label: "M6", of "M6 bolt"."""
+    is_figurative: bool = False
+    """Whether the word is no value in its own right, so that the loose ones are what it means: "gold"."""
+
+    def widened(self) -> "Match":
+        return self._replace(sure=self.sure | self.akin)
 
 
 class Matcher:
@@ -50,6 +59,13 @@ class Matcher:
     ) -> None:
         self.noun, self.labels, self.vocabulary = noun, labels, vocabulary
         self.everything = frozenset(range(len(objects)))
+        scores = [(entry.get("score", 1) - ABSENT) / (PRESENT - ABSENT) for entry in objects]
+        self.presence = (
+            {index: min(max(score, 0), 1) for index, score in enumerate(scores)}
+            if min(scores, default=1) < 1
+            else {}
+        )
+        """The chance that each object is there, unless all surely are."""
         self.values: dict[str, dict[int, str | Chances | None]] = {}
         self.numbers: dict[str, dict[int, float]] = {}
         self._truths: set[str] = set()
@@ -81,7 +97,10 @@ class Matcher:
                 (phrase.lemma, *(phrase.parts if is_label else ())),
             )
         self._mark(WordClass.ID, self.ids.keys() - self.classes.keys())  # the id "bowl" is still a noun
+        self._labels = {fact: phrase for fact, phrase in self._phrases.items() if fact[0] == noun}
+        self._others = {fact: phrase for fact, phrase in self._phrases.items() if fact[0] != noun}
         self._matches: dict[tuple[str, bool], Match] = {}
+        self._named: dict[str, str | None] = {}
 
     def _note(self, index: int, name: str, given: Any) -> None:
         value: str | Chances | None = given
@@ -116,6 +135,11 @@ class Matcher:
         value = self.values.get(name or "", {}).get(index)
         return next((text for _, text in value if text), None) if isinstance(value, list) else value
 
+    def is_a_flag(self, match: Match) -> bool:
+        """Whether the scene has the word only on the objects of which it is true."""
+        columns = (self.values.get(name, {}) for name in match.attributes)
+        return all(column.get(index) == YES for column in columns for index in match.applies)
+
     # Words that describe
 
     def match(self, text: str, as_noun: bool) -> Match:
@@ -127,27 +151,31 @@ class Matcher:
 
     def _match(self, word: Phrase, as_noun: bool) -> Match:
         is_quality = word.entry is not None and not word.entry.is_noun and word.entry.attribute != "shape"
-        labels = {fact: phrase for fact, phrase in self._phrases.items() if fact[0] == self.noun}
-        others = {fact: phrase for fact, phrase in self._phrases.items() if fact[0] != self.noun}
-        searches = [self._as_label(word, labels), self._as_value(word, others)]
-        if not as_noun:  # an orange cup is no orange
-            searches = searches[:0:-1] if is_quality else searches[::-1]
-        facts = next(filter(None, searches), set())
-        loose = self._resembling(word)
+        if as_noun:
+            facts = self._as_label(word) or self._as_value(word, self._others)
+        else:  # an orange cup is no orange
+            facts = self._as_value(word, self._others) or (set() if is_quality else self._as_label(word))
         if facts:
-            names = self.vocabulary.values_for(word)
             is_exact = all(fact[0] != self.noun or self._phrases[fact].value == word.value for fact in facts)
-            match = self._fitting(facts, sorted({name for name, _ in facts}))._replace(
-                loose=loose, is_exact=is_exact
-            )
+            match = self._fitting(facts, sorted({name for name, _ in facts}))._replace(is_exact=is_exact)
             # A detector that knows stop signs, and sees none, has not shown that there are no signs.
-            is_named = any(self._phrases[fact].value in names for fact in facts)
-            return match if match.sure or match.doubtful or is_named else Match()
-        if as_noun and not is_quality and (absent := self._unmatched_noun(word, labels)):
+            names = self.vocabulary.values_for(word)
+            if not (
+                match.sure or match.doubtful or any(self._phrases[fact].value in names for fact in facts)
+            ):
+                return Match()
+        elif as_noun and not is_quality and (absent := self._unmatched_noun(word)):
             return absent
-        return self._unmatched(word, labels, as_noun)._replace(loose=loose)
+        else:
+            match = self._unmatched(word, as_noun)
+        if not (akin := self._resembling(word)):
+            return match
+        is_figurative = word.entry is None or word.entry.value != word.lemma
+        loose = akin if is_figurative or not match.applies else frozenset()
+        return match._replace(loose=loose, akin=akin, is_figurative=is_figurative)
 
-    def _unmatched_noun(self, word: Phrase, labels: dict[Fact, Phrase]) -> Match | None:
+    def _unmatched_noun(self, word: Phrase) -> Match | None:
+        labels = self._labels
         if word.is_code and (parts := {fact for fact, label in labels.items() if word.lemma in label.parts}):
             return self._fitting(parts, [str(self.noun)])._replace(is_exact=False)  # the M6
         above = self.vocabulary.lexicon.above(self.vocabulary.lexicon.senses.get(word.lemma, [])[:1])
@@ -163,7 +191,8 @@ class Matcher:
         )
         return Match(applies=self.everything) if is_thing and self.labels is None else None
 
-    def _as_label(self, word: Phrase, labels: dict[Fact, Phrase]) -> set[Fact]:
+    def _as_label(self, word: Phrase) -> set[Fact]:
+        labels = self._labels
         same = {fact for fact, label in labels.items() if label.lemma == word.lemma}
         if same and self.labels is not None:
             return same | {
@@ -196,7 +225,7 @@ class Matcher:
             else frozenset()
         )
 
-    def _unmatched(self, word: Phrase, labels: dict[Fact, Phrase], as_noun: bool) -> Match:
+    def _unmatched(self, word: Phrase, as_noun: bool) -> Match:
         """No value is this word. It may still speak of one attribute, or be part of a label."""
         opposites = {
             *self.vocabulary.lexicon.opposites.get(word.lemma, ()),
@@ -214,7 +243,7 @@ class Matcher:
             return self._fitting(set(), sorted(keys))
         if as_noun:
             return Match()
-        parts = {fact for fact, label in labels.items() if word.lemma in label.parts}
+        parts = {fact for fact, label in self._labels.items() if word.lemma in label.parts}
         if not parts and word.classes & (
             WordClass.ADJECTIVE | WordClass.ING | WordClass.ED | WordClass.QUALITY
         ):
@@ -223,7 +252,7 @@ class Matcher:
         rivals = {
             fact
             for fact, phrase in self._phrases.items()
-            if (phrase.parts and fact in labels) or (word.is_code and phrase.is_code)
+            if (phrase.parts and fact in self._labels) or (word.is_code and phrase.is_code)
         }
         applies = frozenset(index for fact in rivals for index in self._holders[fact])
         return self._fitting(parts, [str(self.noun)])._replace(applies=applies, is_part=True)
@@ -242,16 +271,20 @@ class Matcher:
             tuple(attributes),
             frozenset(sure),
             frozenset(doubtful),
-            frozenset(),
-            unknown,
-            applies,
+            unknown=unknown,
+            applies=applies,
         )
 
     # Words for attributes
 
     def attribute(self, text: str) -> str | None:
         """The key that "colour", "made", "heavy" or "weigh" asks for."""
-        return next(self._attributes(self.vocabulary.phrase(text)), None)
+        if text in self._named:
+            return self._named[text]
+        name = next(self._attributes(self.vocabulary.phrase(text)), None)
+        if len(self._named) < MAX_MATCHES:
+            self._named[text] = name
+        return name
 
     def _attributes(self, word: Phrase) -> Iterator[str]:
         yield from (name for name, key in self._keys.items() if key.lemma == word.lemma)

@@ -15,6 +15,8 @@ from enum import StrEnum, auto
 from itertools import pairwise
 from typing import NamedTuple
 
+from deixis.models.open_en.lexicon import number_in
+
 
 class Operation(StrEnum):
     OUTSIDE = auto()  # not about the scene, or more than a meaning can hold
@@ -151,7 +153,8 @@ ORDERS = (Operation.COMMAND, Operation.DESCRIPTION)
 # What each operation makes use of. A reading with anything else would drop a word, and is declined.
 COMPARISONS = {Operation.MORE, Operation.FEWER, Operation.EQUAL, Operation.MAJORITY, Operation.DIFFERENCE}
 NEGATABLE = {Operation.EXIST, Operation.AGREE, Operation.MORE, Operation.FEWER, Operation.EVEN}
-PREDICATING = (Operation.VERIFY, Operation.MOSTLY, Operation.PORTION)
+PROPORTIONS = (Operation.MOSTLY, Operation.PORTION)
+PREDICATING = (Operation.VERIFY, *PROPORTIONS)
 WITH_PREDICATE = {*PREDICATING, Operation.AGAIN, Operation.STATEMENT}
 WITH_LINKS = {Operation.CHOICE, Operation.SIDE, Operation.MAJORITY}
 OWN_ROLES: dict[Operation, set[Role]] = {
@@ -170,6 +173,8 @@ VERBS = (Role.VERB, Role.STEP, Role.PARTICLE)
 LOOSE_ROLES = (*VERBS, Role.ASIDE, Role.CORNER)
 LOOSE_LINKS = (Link.WITH, Link.ACROSS, Link.FACING)
 PARTS = (Link.SUBJECT, Link.SECOND, Link.TOPIC)
+SUPERLATIVES = (Link.NEAREST, Link.FARTHEST)
+SINGULAR = frozenset({Reference.ONE, Reference.FAMILIAR, Reference.IT})
 
 
 class Tag(NamedTuple):
@@ -210,7 +215,21 @@ class Mention:
 
     @property
     def is_singular(self) -> bool:
-        return self.reference in (Reference.ONE, Reference.FAMILIAR, Reference.IT)
+        return self.reference in SINGULAR
+
+    @property
+    def is_definite(self) -> bool:
+        """Whether the speaker takes it that there is such a thing."""
+        return self.reference in SINGULAR or (self.reference == Reference.ALL and Role.NUMBER in self.words)
+
+    @property
+    def has_own_words(self) -> bool:
+        return Role.NOUN in self.words or Role.TERM in self.words
+
+    @property
+    def number(self) -> int | None:
+        """The two of "the two cubes"."""
+        return int(number_in(said[0].text) or 0) if (said := self.words.get(Role.NUMBER)) else None
 
 
 @dataclass(slots=True)
@@ -288,7 +307,8 @@ def _uses_every_part(meaning: Meaning) -> bool:
     ):
         return False
     if operation in WITH_PREDICATE:
-        return predicate.words.keys().isdisjoint((*LOOSE_ROLES, Role.BASIS))
+        strays = (*LOOSE_ROLES, Role.BASIS, *(Role.FRACTION,) * (operation not in PROPORTIONS))
+        return predicate.words.keys().isdisjoint(strays)
     return predicate.words.keys() <= OWN_ROLES.get(operation, set()) and (
         not predicate.links or operation in WITH_LINKS
     )

@@ -185,6 +185,7 @@ def _words(mention: Mention, without: Sequence[Role]) -> list[str]:
         Role.TERM,
         Role.MOST,
         Role.NUMBER,
+        Role.FRACTION,
         Role.AMOUNT,
         Role.ORDINAL,
         Role.ID,

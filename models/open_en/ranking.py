@@ -1,19 +1,37 @@
-"""Choosing among the objects that suit a mention: by place, by measure, or by what has been said."""
+"""Choosing among the objects that suit a mention: by place, by measure, or by nearness to a landmark."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from deixis.models.open_en.description import Describer, NoReferentError
-from deixis.models.open_en.geometry import ENDS, SIDES, Space, UnseenError
+from deixis.models.open_en.geometry import ENDS, RIGHT, SIDES, Array, Space, UnseenError
 from deixis.models.open_en.lexicon import number_in
-from deixis.models.open_en.meaning import PLACES, Link, Mention, Reference, Role
+from deixis.models.open_en.meaning import PLACES, SUPERLATIVES, Link, Mention, Role, Term
+from deixis.models.open_en.recalling import recalled
 
 Keys = dict[int, float]
 # How far apart two keys must be, as a share of the scene, for most people to agree on their order
 BLUR = {"end": 0.003, "depth": 0.008, "middle": 0.02, "distance": 0.012, "side": 0.02, "looks": 0.03}
 TIE, UNLIKELY = 1e-9, 0.03
 LOOKS = ("size", "height", "length", "width")
+# A cube looks as large as a ball of its size that is this much nearer, as a share of the scene.
+BULK = {"cube": 0.4, "cylinder": 0.25}
+OUT_OF_LINE = 1.5  # the further cost of each step by which a thing stands clear of its anchor's outline
+BY_NEARNESS = {*SIDES, Link.NEAR, Link.BETWEEN, Link.COVERED, Link.COVERING}
+STEP = 10  # between the keys of two measures, which no place makes up for
+
+
+class Ranking(NamedTuple):
+    keys: Keys
+    """More, the better the object suits."""
+    blur: float
+
+    def order(self) -> list[int]:
+        return sorted(self.keys, key=self.keys.__getitem__, reverse=True)
 
 
 class Ranker(Describer, ABC):
@@ -29,48 +47,52 @@ class Ranker(Describer, ABC):
 
     def single_out(self, mention: Mention, found: list[int]) -> int:
         """Each cue narrows down what the one before has left."""
-        ranks = self._ranks(mention, found) if found else None
-        if len(found) > 1 and (mention[Role.EARLIER] or mention[Role.FIRST]):
-            found = self._earlier(mention, found)
-        elif len(found) > 1 and (mention.reference == Reference.FAMILIAR or not ranks):
-            found = self._familiar(mention, found, is_ranked=bool(ranks))
-        if mention[Role.ORDINAL] or (ranks and len(found) > 1):
-            keys, blur = self._ranks(mention, found) or self._reading_order(found) if found else ({}, 0)
-            order = sorted(keys, key=keys.__getitem__, reverse=True)
-            skipped = int(number_in(mention[Role.ORDINAL][0].text) or 1) - 1 if mention[Role.ORDINAL] else 0
-            chosen = self._likeliest(mention, {index: keys[index] for index in order[skipped:]}, blur)
-        else:
-            chosen = self._likeliest(mention, *self._by_relation(mention, found))
-        self.singled.append(chosen)
-        return chosen
+        is_ranked = self._is_ranked(mention)
+        if len(found) > 1:
+            found = recalled(self, mention, found, is_ranked)
+        if not found:
+            raise NoReferentError
+        if is_ranked or mention[Role.ORDINAL]:
+            ranking = self._ranking(mention, found)
+            keys = {index: ranking.keys[index] for index in ranking.order()[_rank(mention) - 1 :]}
+            return self._likeliest(mention, Ranking(keys, ranking.blur))
+        return self.pick(mention, found)
+
+    def pick(self, mention: Mention, found: list[int]) -> int:
+        """Of several things behind it, people mean the nearest that is in line."""
+        if len(found) == 1:
+            self.singled.append(found[0])
+            return found[0]
+        remoteness = np.zeros(len(found))
+        for link in mention.links:
+            if link.link in BY_NEARNESS and not link.negated:
+                remoteness += self._remoteness(link.link, self.anchors(link))[found]
+                self.factors.add("nearest")
+        return self._likeliest(mention, Ranking(_keys(found, -remoteness), BLUR["side"]))
 
     def narrow(self, mention: Mention, found: list[int]) -> list[int]:
         """For several things: "the two leftmost", those "on the left", or all that tie for "the cheapest"."""
-        if not found or not (ranks := self._ranks(mention, found)):
+        if not found or not self._is_ranked(mention):
             return found
-        keys, _ = ranks
-        if mention[Role.NUMBER] or mention[Role.ORDINAL]:
-            order = sorted(keys, key=keys.__getitem__, reverse=True)
-            count = int(number_in((mention[Role.NUMBER] or mention[Role.ORDINAL])[0].text) or 1)
-            return sorted(order[:count] if mention[Role.NUMBER] else order[count - 1 : count])
-        if mention[Role.MOST] or any(link.link in (Link.NEAREST, Link.FARTHEST) for link in mention.links):
-            keys = self._by_measure(mention, found) if mention[Role.MOST] else keys
-            return [index for index in keys if keys[index] > max(keys.values()) - TIE]
+        if mention.number:
+            return sorted(self._ranking(mention, found).order()[: mention.number])
+        if mention[Role.ORDINAL]:
+            return self._ranking(mention, found).order()[_rank(mention) - 1 :][:1]
+        if mention[Role.MOST] or any(link.link in SUPERLATIVES for link in mention.links):
+            most = mention[Role.MOST]
+            keys = self._measured(most[0], found) if most else self._ranking(mention, found).keys
+            best = max(keys.values(), default=0)
+            return [index for index, key in keys.items() if key > best - TIE]
         for place in PLACES.intersection(mention.words):
-            toward = self.scene.geometry.toward(place, self.present)
-            there = {index for index, key in zip(self.present, toward.tolist(), strict=True) if key > TIE}
-            found = [index for index in found if (index in there) != mention[place][0].negated]
+            self.factors.add("region")
+            keys = _keys(self.present, self.scene.geometry.toward(place, self.present))
+            found = [index for index in found if (keys[index] > TIE) != mention[place][0].negated]
         return found
-
-    def pick(self, mention: Mention, found: list[int]) -> int:
-        """For "what is behind it", which asks for one thing though it names none."""
-        self.singled.append(chosen := self._likeliest(mention, *self._by_relation(mention, found)))
-        return chosen
 
     def measures(self, word: str, among: Sequence[int]) -> Keys:
         """More, the more the word suits: from an attribute, or else from the objects' extents."""
-        measures, scales = self.matcher.scale(word), self.matcher.vocabulary.scale_of(word)
-        for name, place in scales if not measures else ():
+        measures = self.matcher.scale(word)
+        for name, place in () if measures else self.matcher.vocabulary.scale_of(word):
             if (extents := self.scene.geometry.scale(name)) is not None:
                 measures = dict(enumerate((math.copysign(1, place) * extents).tolist()))
                 self.factors.add("looks")
@@ -82,153 +104,100 @@ class Ranker(Describer, ABC):
             raise UnseenError(word)
         return {index: measures[index] for index in among if index in measures}
 
-    def is_reversed(self, word: str) -> bool:
-        return any(place < 0 for _, place in self.matcher.vocabulary.scale_of(word)[:1])
+    def _measure_in(self, mention: Mention) -> Term | None:
+        """ "Cheapest", or the "big" of "the big dog" where sizes are numbers."""
+        terms = filter(self.is_a_measure, mention[Role.TERM] if mention.is_singular else ())
+        return next(iter(mention[Role.MOST] or terms), None)
 
-    def _ranks(self, mention: Mention, found: list[int]) -> tuple[Keys, float] | None:
-        """A key for each object, and how blurred they are. None if the mention has no word of order."""
-        parts: list[tuple[Sequence[float], float]] = []
+    def _is_ranked(self, mention: Mention) -> bool:
+        return (
+            not PLACES.isdisjoint(mention.words)
+            or any(link.link in SUPERLATIVES for link in mention.links)
+            or self._measure_in(mention) is not None
+        )
+
+    def _ranking(self, mention: Mention, found: list[int]) -> Ranking:
+        """By the measure first and then by place. With no word of order, from the left."""
+        by_place, term = self._by_place(mention, found), self._measure_in(mention)
+        if term is None:
+            return by_place or Ranking(
+                _keys(found, self.scene.geometry.toward(Role.LEFT, found)), BLUR["end"]
+            )
+        measures = self._measured(term, list(by_place.keys) if by_place else found)
+        steps = {measure: STEP * at for at, measure in enumerate(sorted(set(measures.values())))}
+        is_tied = len(steps) < len(measures)
+        ties = by_place.keys if by_place else self._by_looks(term, measures) if is_tied else {}
+        keys = {index: steps[measure] + ties.get(index, 0) for index, measure in measures.items()}
+        return Ranking(keys, BLUR["looks"])
+
+    def _by_place(self, mention: Mention, found: list[int]) -> Ranking | None:
+        geometry, keys, blurs = self.scene.geometry, np.zeros(len(self.scene.objects)), []
         for place in sorted(PLACES.intersection(mention.words)):
-            blur = BLUR[
-                "middle" if place not in ENDS else "end" if place in (Role.LEFT, Role.RIGHT) else "depth"
-            ]
-            parts.append((self.scene.geometry.toward(place, found).tolist(), blur))
+            keys[found] += geometry.toward(place, found) * (-1 if mention[place][0].negated else 1)
+            is_sideways = place in (Role.LEFT, Role.RIGHT)
+            blurs.append(BLUR["end" if is_sideways else "depth" if place in ENDS else "middle"])
             self.factors.add("place" if place in ENDS else "middle")
         for link in mention.links:
-            if link.link in (Link.NEAREST, Link.FARTHEST):
+            if link.link in SUPERLATIVES:
                 if not (anchors := self.anchors(link)):
                     raise NoReferentError
-                distances = self.scene.geometry.remoteness(link.link, anchors)
-                sign = -1 if link.link == Link.NEAREST else 1
-                parts.append(
-                    (
-                        [-math.inf if index in anchors else sign * distances[index] for index in found],
-                        BLUR["distance"],
-                    )
-                )
+                keys += geometry.remoteness(link.link, anchors) * (-1 if link.link == Link.NEAREST else 1)
+                found = [index for index in found if index not in anchors]
+                blurs.append(BLUR["distance"])
                 self.factors.add("distance")
-        keys = {index: sum(part[at] for part, _ in parts) for at, index in enumerate(found)}
-        keys = {index: key for index, key in keys.items() if key > -math.inf}
-        if not (
-            mention[Role.MOST] or (mention.is_singular and any(map(self.is_a_measure, mention[Role.TERM])))
-        ):
-            return (keys, max(blur for _, blur in parts) * len(parts)) if parts else None
-        measures = self._by_measure(mention, list(keys))
-        if len(order := sorted(set(measures.values()))) == 0:
-            return {}, 0
-        # The measure comes first. Of two large things, the nearer looks larger.
-        word = next(iter(mention[Role.MOST] or mention[Role.TERM])).text
-        looks = [place for name, place in self.matcher.vocabulary.scale_of(word) if name in LOOKS]
-        if (
-            looks
-            and not parts
-            and self.scene.geometry.space == Space.PLANE
-            and len(order) < len(measures)
-            and not self.matcher.numbers
-        ):
-            keys = dict(
-                zip(found, (looks[0] * self.scene.geometry.toward(Role.FRONT, found)).tolist(), strict=True)
-            )
-            self.factors.update(["looks"] if list(measures.values()).count(order[-1]) > 1 else ())
-        return {index: 10 * order.index(measure) + keys[index] for index, measure in measures.items()}, BLUR[
-            "looks"
-        ]
+        return Ranking(_keys(found, keys[found]), max(blurs) * len(blurs)) if blurs else None
 
-    def _by_measure(self, mention: Mention, found: list[int]) -> Keys:
-        term = next(iter(mention[Role.MOST] or filter(self.is_a_measure, mention[Role.TERM])))
-        return {
-            index: -measure if term.negated else measure
-            for index, measure in self.measures(term.text, found).items()
-        }
+    def _measured(self, term: Term, found: list[int]) -> Keys:
+        sign = -1 if term.negated else 1
+        return {index: sign * measure for index, measure in self.measures(term.text, found).items()}
 
-    def _reading_order(self, found: list[int]) -> tuple[Keys, float]:
-        return dict(zip(found, self.scene.geometry.toward(Role.LEFT, found).tolist(), strict=True)), BLUR[
-            "end"
-        ]
+    def _by_looks(self, term: Term, measures: Keys) -> Keys:
+        """Of two large things on a plane, the nearer and the bulkier looks larger."""
+        signs = [place for name, place in self.matcher.vocabulary.scale_of(term.text) if name in LOOKS]
+        if not signs or self.scene.geometry.space != Space.PLANE or self.matcher.numbers:
+            return {}
+        if list(measures.values()).count(max(measures.values())) > 1:
+            self.factors.add("looks")
+        keys = _keys(list(measures), self.scene.geometry.toward(Role.FRONT, list(measures)))
+        for shape, bulk in BULK.items():
+            for index in self.matcher.match(shape, as_noun=True).sure.intersection(keys):
+                keys[index] += bulk
+        sign = math.copysign(1, -signs[0] if term.negated else signs[0])
+        return {index: sign * key for index, key in keys.items()}
 
-    def _by_relation(self, mention: Mention, found: list[int]) -> tuple[Keys, float]:
-        keys = dict.fromkeys(found, 0.0)
-        for link in mention.links if len(found) > 1 else ():
-            if (
-                link.link in SIDES or link.link in (Link.NEAR, Link.COVERED, Link.COVERING)
-            ) and not link.negated:
-                remoteness = self.scene.geometry.remoteness(link.link, self.anchors(link)).tolist()
-                keys = {index: key - remoteness[index] for index, key in keys.items()}
-                self.factors.add("nearest")
-        return keys, BLUR["side"]
+    def _remoteness(self, link: Link, anchors: list[int]) -> Array:
+        geometry = self.scene.geometry
+        remoteness = geometry.remoteness(link, anchors)
+        if link not in (Link.FRONT, Link.BEHIND):
+            return remoteness
+        centres, halves = geometry.boxes(anchors)[:, [RIGHT, 3 + RIGHT]].T
+        clearance = abs(centres - centres[anchors, None]) - halves - halves[anchors, None]
+        return remoteness + OUT_OF_LINE * clearance.min(0).clip(0)
 
-    def _likeliest(self, mention: Mention, keys: Keys, blur: float) -> int:
-        if not keys:
+    def _likeliest(self, mention: Mention, ranking: Ranking) -> int:
+        if not ranking.keys:
             raise NoReferentError
-        best = max(keys.values())
-        weights = {
-            index: weight
-            for index, key in keys.items()
-            if (weight := math.exp((key - best) / blur)) > UNLIKELY
-        }
-        if len(weights) == 1:
-            return next(iter(weights))
-        if self.settling and self.settling[0] == sorted(weights):
-            return self.settling[1]
-        if not self.is_guess:
-            self.wavering, self.is_guess = sorted(weights), min(weights.values()) > 1 - TIE
-        total = sum(weights.values())
-        options = sorted(
-            ((weight / total, index) for index, weight in weights.items()), key=lambda option: -option[0]
-        )
-        return self.world.choose((id(mention), "which"), options)
+        best = max(ranking.keys.values())
+        weights = {index: math.exp((key - best) / ranking.blur) for index, key in ranking.keys.items()}
+        rivals = sorted(index for index, weight in weights.items() if weight > UNLIKELY)
+        if len(rivals) == 1:
+            chosen = rivals[0]
+        elif self.settling and self.settling[0] == rivals:
+            chosen = self.settling[1]
+        else:
+            if not self.is_guess:
+                self.wavering, self.is_guess = rivals, all(weights[index] > 1 - TIE for index in rivals)
+            total = sum(weights[index] for index in rivals)
+            likeliest_first = sorted(rivals, key=weights.__getitem__, reverse=True)
+            options = [(weights[index] / total, index) for index in likeliest_first]
+            chosen = self.world.choose((id(mention), "which"), options)
+        self.singled.append(chosen)
+        return chosen
 
-    def _said_of(self, mention: Mention, found: list[int]) -> dict[int, int]:
-        """Those of which all the mention's words have been said, with the turn that said the last."""
-        names = {name for group in self.matches(mention) for _, match in group for name in match.attributes}
-        turns = {
-            index: [self.memory.known.get((self.scene.ids[index], name)) for name in names] for index in found
-        }
-        return {index: max(said, default=0) for index, said in turns.items() if None not in said}  # type: ignore[type-var,misc]
 
-    def _earlier(self, mention: Mention, found: list[int]) -> list[int]:
-        memory, ids = self.memory, self.scene.ids
-        if mention[Role.FIRST]:
-            return self.indices([memory.first]) if memory.first in self.ids(found) else found
-        if not (mention[Role.NOUN] or mention[Role.TERM]):  # the one before
-            return [
-                index
-                for index in found
-                if ids[index] in [id for id in memory.singled if id != memory.it][-1:]
-            ]
-        said = self._said_of(mention, found)
-        pool = list(said) or [index for index in found if ids[index] in memory.touched] or found
-        recency = {index: memory.singled.get(ids[index], -1) for index in pool}
-        pool = [index for index in pool if recency[index] == max(recency.values())]
-        self.leaned.update(said.get(index, memory.touched.get(ids[index], memory.turn)) for index in pool)
-        return pool
+def _keys(indices: Sequence[int], keys: Array) -> Keys:
+    return dict(zip(indices, keys.tolist(), strict=True))
 
-    def _familiar(self, mention: Mention, found: list[int], is_ranked: bool) -> list[int]:
-        """ "The cube" is what the last turn called a cube. "The small one" is of its group or kind."""
-        memory, ids, noun = self.memory, self.scene.ids, self.scene.noun
-        just_named = [
-            index for index in self._said_of(mention, found) if memory.singled.get(ids[index]) == memory.turn
-        ]
-        preferences = [[] if is_ranked or not (mention[Role.NOUN] or mention[Role.TERM]) else just_named]
-        if mention.reference == Reference.FAMILIAR:
-            kinds = {
-                self.matcher.likeliest(index, noun)
-                for index in self.indices(memory.found)
-                if (ids[index], noun) in memory.known
-            }
-            group = (
-                [index for index in found if ids[index] in (memory.them or ())]
-                if len(memory.them or ()) > 1
-                else []
-            )
-            preferences[:0] = (
-                group,
-                [index for index in found if self.matcher.likeliest(index, noun) in kinds and not is_ranked],
-            )
-        elif mention[Role.OTHER]:
-            preferences[:0] = [[index for index in found if ids[index] in (memory.them or ())]]
-        for preferred in preferences:
-            if narrowed := [index for index in found if index in preferred]:
-                self.leaned.update([memory.turn] if narrowed != found else ())
-                found = narrowed
-        return found
+
+def _rank(mention: Mention) -> int:
+    return next((int(number_in(term.text) or 1) for term in mention[Role.ORDINAL]), 1)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from deixis.models.open_en.answering import Answerer, Finding
+from deixis.models.open_en.answers import ANSWERS
 from deixis.models.open_en.description import NoReferentError
 from deixis.models.open_en.geometry import UnseenError
 from deixis.models.open_en.meaning import Meaning, Operation
@@ -14,6 +15,8 @@ from deixis.models.open_en.worlds import World, explore
 
 CLEAR = 0.6  # the share of the worlds that must agree, where people could mean another object
 CLEAR_IF_GUESSED, ALL = 0.9, 0.999  # where evidence is missing; where nothing tells several objects apart
+
+Outcome = tuple[Answerer, Finding | None]
 
 
 class Verdict(NamedTuple):
@@ -32,18 +35,19 @@ class Verdict(NamedTuple):
 def judge(
     scene: OpenScene, memory: Memory, meaning: Meaning, settling: tuple[Sequence[int], int] | None = None
 ) -> Verdict:
-    def run(world: World) -> tuple[Answerer, Finding | None]:
+    def run(world: World) -> Outcome:
         answerer = Answerer(scene, memory, world, meaning)
         answerer.settling = settling
         try:
-            return answerer, answerer.answer()
+            answerer.take_topic()
+            return answerer, ANSWERS[meaning.operation](answerer)
         except NoReferentError:
             return answerer, None
         except UnseenError as error:
             answerer.guessed = str(error)
             return answerer, None
 
-    outcomes = sorted(explore(run), key=lambda outcome: -outcome[0])
+    outcomes = _as_presupposed(sorted(explore(run), key=lambda outcome: -outcome[0]))
     # Worlds agree on a question if they give one answer, and on a description if they mean the same objects.
     shares: dict[object, float] = defaultdict(float)
     chances: dict[str | None, float] = defaultdict(float)
@@ -71,3 +75,18 @@ def judge(
         doubt = None
     ranked = dict(sorted(chances.items(), key=lambda pair: -pair[1]))
     return Verdict(finding, answerer, ranked, share, doubt, unseen, wavering.wavering if wavering else ())
+
+
+def _as_presupposed(outcomes: list[tuple[float, Outcome]]) -> list[tuple[float, Outcome]]:
+    """Of two balls, "the thing behind the ball" speaks of the one that has something behind it."""
+    kept = [
+        (chance, (answerer, finding))
+        for chance, (answerer, finding) in outcomes
+        if finding or answerer.guessed or not answerer.is_guess
+    ]
+    if len(kept) == len(outcomes) or not any(finding for _, (_, finding) in kept):
+        return outcomes
+    total = sum(chance for chance, _ in kept)
+    for _, (answerer, _) in kept:
+        answerer.factors.add("presupposed")
+    return [(chance / total, outcome) for chance, outcome in kept]

@@ -1,0 +1,140 @@
+"""Questions whose answer is a value, a label or a place."""
+
+from collections import Counter
+from dataclasses import replace
+
+from deixis.models.open_en.answering import NEITHER, NONE, Answerer, Finding
+from deixis.models.open_en.description import NoReferentError
+from deixis.models.open_en.geometry import ENDS, NEXT, SIDES, UnseenError
+from deixis.models.open_en.meaning import Link, Mention, Operation, Reference, Role
+from deixis.models.open_en.phrasing import place_of
+
+SIDE_NAMES = dict(zip(ENDS, ("left", "right", "front", "behind", "above", "below"), strict=True))
+ONE_IS_MEANT = {*SIDES, *NEXT, Link.NEAR}  # by "what is behind it", however many are
+MOST_PLACES = 3  # in one answer
+
+
+def value(answerer: Answerer) -> Finding:
+    subject, asked = answerer.meaning.subject, answerer.asked
+    if subject and not (subject.is_singular or subject.reference == Reference.THEM or subject.number):
+        found = _whichever(answerer, subject)
+    else:
+        found = answerer.subject()
+    names = (subject and not asked and _telling_apart(answerer, subject)) or answerer.names()
+    values = [(" " if len(found) > 1 else ", ").join(own) for own in answerer.known_values(found, names)]
+    if subject and found and names == ["label"]:
+        _check_that_it_is_news(answerer, subject)
+    answerer.stated += [(found, name) for name in names]
+    answerer.factors.update(() if asked else ["label"])
+    return _listed(answerer, list(dict.fromkeys(values)), found)
+
+
+def _listed(answerer: Answerer, values: list[str], found: list[int]) -> Finding:
+    answerer.factors.update(["list"] if len(values) != 1 else ())
+    return Finding(", ".join(values) or NONE, found)
+
+
+def _whichever(answerer: Answerer, subject: Mention) -> list[int]:
+    """For "what is behind it" and "which are red", to which "none" is an answer."""
+    found, links = answerer.select(subject), {link.link for link in subject.links if not link.negated}
+    if found:
+        is_one = subject.reference == Reference.SOME and links & ONE_IS_MEANT
+        return [answerer.pick(subject, found)] if is_one else found
+    if links == {Link.BETWEEN} and subject.reference == Reference.SOME:
+        one = replace(subject, reference=Reference.ONE)  # which takes the relation more loosely
+        if found := answerer.fitting(one, answerer.present):
+            return [answerer.pick(subject, found)]
+    if answerer.asked and links.isdisjoint(NEXT):
+        raise NoReferentError
+    if not subject.has_own_words and answerer.scene.labels:
+        raise UnseenError("what is there")  # it may be something that the detector does not know
+    return []
+
+
+def _telling_apart(answerer: Answerer, subject: Mention) -> list[str]:
+    """Of "the red cube or the blue cube", the answer is the colour."""
+    choices = subject.linked(Link.AMONG)
+    if choices is None or not choices.linked(Link.PLUS):
+        return []
+    groups = [answerer.resolved[id(each)][1] for each in choices.conjuncts()]
+    named = (name for group in answerer.matches(choices) for _, match in group for name in match.attributes)
+    for name in filter(answerer.matcher.values.__contains__, named if all(groups) else ()):
+        if len({answerer.value(group[0], name) for group in groups}) > 1:
+            return [name]
+    return []
+
+
+def _check_that_it_is_news(answerer: Answerer, subject: Mention) -> None:
+    """ "What kind of dog is it?" is not answered by "dog"."""
+    is_bare = subject.is_singular and not subject.links and subject.words.keys() <= {Role.NOUN, Role.EARLIER}
+    for noun in subject[Role.NOUN] if answerer.asked or is_bare else ():
+        match = answerer.matcher.match(noun.text, as_noun=True)
+        if match.is_exact or match.loose:
+            raise UnseenError(f"what kind of {noun.text} it is")
+
+
+def where(answerer: Answerer) -> Finding:
+    if len(found := answerer.subject()) > MOST_PLACES:
+        found = [answerer.pick(Mention(), found)]  # so that it asks which
+    answerer.factors.add("where")
+    return Finding(", ".join(dict.fromkeys(place_of(answerer.scene, index) for index in found)), found)
+
+
+def choice(answerer: Answerer) -> Finding:
+    found, options = answerer.subject(), answerer.predicate.linked(Link.AMONG)
+    if options is None:
+        raise NoReferentError
+    for option in options.conjuncts():
+        if answerer.select_alone(option, found) == found:
+            return Finding(answerer.said_as(option, found[0]), found)
+    answerer.factors.add("neither")
+    return Finding(NEITHER, found)
+
+
+def side(answerer: Answerer) -> Finding:
+    found, geometry, present = answerer.subject(), answerer.scene.geometry, answerer.present
+    places = [place for place in ENDS if answerer.predicate[place]]
+    anchor = answerer.predicate.linked(Link.TOWARD)
+    for place in places if len(places) > 1 else (Role.LEFT, Role.RIGHT):
+        if anchor:
+            is_there = geometry.degrees(ENDS[place], answerer.existing(anchor))[:, found].min() > 0.5
+        else:
+            is_there = geometry.toward(place, present)[list(map(present.index, found))].min() > 0
+        if is_there:
+            return Finding(SIDE_NAMES[place], found)
+    answerer.factors.add("neither")
+    return Finding(NEITHER, found)
+
+
+def shared(answerer: Answerer) -> Finding:
+    """What some things have in common, or the colour in which there is both "a cube and two balls"."""
+    subject = answerer.meaning.subject
+    if not (answerer.asked and subject and subject.linked(Link.PLUS)):
+        found = answerer.subject(Reference.THEM)
+        names = answerer.attributes(answerer.asked) or answerer.looks()
+        columns = [{answerer.value(index, name) for index in found} for name in names]
+        return _listed(
+            answerer, [own for column in columns if len(column) == 1 for own in column if own], found
+        )
+    names, parts = answerer.names(), {id(part): answerer.select_alone(part) for part in subject.conjuncts()}
+    tallies = [(Counter(answerer.known_values(parts[id(part)], names)), part) for part in subject.conjuncts()]
+    common = [
+        own for own in tallies[0][0] if all(tally[own] >= (part.number or 1) for tally, part in tallies)
+    ]
+    found = {index for part in parts.values() for index in part if answerer.values(index, names) in common}
+    return _listed(answerer, list(map(" ".join, common)), sorted(found))
+
+
+def commonest(answerer: Answerer) -> Finding:
+    """Or the rarest, or the one that there are so many of."""
+    found, names = answerer.subject(Reference.ALL), answerer.names()
+    if not (tally := Counter(answerer.known_values(found, names))):
+        raise NoReferentError
+    wanted = answerer.predicate.number
+    if wanted not in tally.values():
+        answerer.factors.update(["miscounted"] if wanted else ())
+        wanted = (min if answerer.meaning.operation == Operation.RAREST else max)(tally.values())
+    tied = [own for own, count in tally.items() if count == wanted]
+    found = [index for index in found if answerer.values(index, names) in tied]
+    answerer.stated += [(found, name) for name in names]
+    return _listed(answerer, list(map(" ".join, tied)), found)

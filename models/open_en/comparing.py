@@ -1,0 +1,83 @@
+"""Objects compared with others, or with an amount: "the same colour as", "cheaper than", "over 5 kg"."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from deixis.models.open_en.geometry import UnseenError
+from deixis.models.open_en.lexicon import number_in
+from deixis.models.open_en.meaning import Link, Mention, Reference, Role, Term
+from deixis.models.open_en.ranking import Ranker
+
+SIGNS = {Link.MORE: 1, Link.LESS: -1, Link.SAME: 0, Link.DIFFERENT: 0}
+
+
+def compared(ranker: Ranker, link: Mention, candidates: list[int], owner: Mention) -> list[int]:
+    bases = link[Role.BASIS] or owner[Role.ATTRIBUTE] or ranker.asked
+    if link[Role.AMOUNT]:
+        return _with_amount(ranker, link, candidates, bases)
+    if not (anchors := ranker.anchors(link)):
+        return []
+    if link.link in (Link.SAME, Link.DIFFERENT):
+        return _in_kind(ranker, link, candidates, anchors, bases)
+    return _in_measure(ranker, link, candidates, anchors, bases[0].text if bases else "large")
+
+
+def _with_amount(ranker: Ranker, link: Mention, candidates: list[int], bases: Sequence[Term]) -> list[int]:
+    said, numbers = link[Role.AMOUNT][0].text, ranker.matcher.numbers
+    word = bases[0].text if bases else next(iter(numbers)) if len(numbers) == 1 else said
+    measures, amount = ranker.measures(word, candidates), number_in(said)
+    if amount is None or not any(measures.keys() <= column.keys() for column in numbers.values()):
+        raise UnseenError(said)
+    if any(place < 0 for _, place in ranker.matcher.vocabulary.scale_of(word)[:1]):
+        amount = -amount  # "cheaper" turns the scale upside down, and the amount with it
+    fits = {index: (own > amount) - (own < amount) == SIGNS[link.link] for index, own in measures.items()}
+    return _fitting(link, candidates, fits)
+
+
+def _in_measure(
+    ranker: Ranker, link: Mention, candidates: list[int], anchors: list[int], word: str
+) -> list[int]:
+    """More than "a cup" is more than the least of them; more than "the cups", than the greatest."""
+    sign = SIGNS[link.link]
+    measures = {index: sign * own for index, own in ranker.measures(word, [*candidates, *anchors]).items()}
+    measured = (anchor for anchor in anchors if anchor in measures)
+    if not (limits := sorted(measured, key=measures.__getitem__, reverse=link.reference != Reference.SOME)):
+        raise UnseenError(word)
+    # No thing is one of "the others".
+    runner_up = limits[1] if link[Role.OTHER] and len(limits) > 1 else limits[0]
+    fits = {
+        index: own > measures[runner_up if index == limits[0] else limits[0]]
+        for index, own in measures.items()
+    }
+    return _fitting(link, candidates, fits)
+
+
+def _fitting(link: Mention, candidates: list[int], fits: dict[int, bool]) -> list[int]:
+    """What has no measure is neither dearer nor not dearer, so it fits where the caller will negate that."""
+    return [index for index in candidates if fits.get(index, link.negated)]
+
+
+def _in_kind(
+    ranker: Ranker, link: Mention, candidates: list[int], anchors: list[int], bases: Sequence[Term]
+) -> list[int]:
+    names = ranker.attributes(bases) or ranker.looks()
+    theirs = {anchor: ranker.values(anchor, names) for anchor in anchors}
+    tally = Counter(values for values in theirs.values() if not bases or None not in values)
+    if not tally or (tally.total() < len(anchors) and link.has_own_words):
+        raise UnseenError(bases[0].text)
+    is_any = link.reference == Reference.SOME
+    is_every = not is_any and bool(link[Role.OTHER] or link[Role.REST])
+    found = []
+    for index in candidates:
+        own, is_anchor = ranker.values(index, names), index in theirs
+        if (bases and None in own) or (is_anchor and not (is_any or is_every)):
+            continue
+        same, others = tally[own] - is_anchor, tally.total() - is_anchor
+        if link.link == Link.SAME:
+            fits = same == others > 0 if is_every else same > 0
+        else:
+            fits = same < others if is_any else same == 0
+        if fits:
+            found.append(index)
+    ranker.stated += [(found, name) for name in names if link.link == Link.SAME]
+    return found

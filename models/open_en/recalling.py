@@ -1,0 +1,101 @@
+"""What the conversation makes of a mention: "it", "the rest", "the small one", "the cube from before"."""
+
+from collections.abc import Collection
+
+from deixis.models.open_en.description import Describer, NoReferentError
+from deixis.models.open_en.meaning import Link, Mention, Reference, Role
+
+
+def scope_of(describer: Describer, mention: Mention) -> list[int]:
+    """The objects among which the mention's words choose."""
+    memory, ids = describer.memory, mention.ids
+    if ids is None and mention.reference == Reference.IT:
+        ids = (memory.it,) if memory.it else ()
+    elif ids is None and mention.reference == Reference.THEM:
+        ids = tuple(memory.singled)[-2:] if memory.them is None and len(memory.singled) > 1 else memory.them
+        # "These cubes" and "in this group" may open a conversation, but "they" may not.
+        if ids is None and not mention[Role.NOUN] and mention.link != Link.AMONG:
+            raise NoReferentError
+    elif ids is None and mention.reference == Reference.ONES and len(memory.them or ()) > 1:
+        ids = memory.them
+    if ids is None:
+        return describer.present
+    describer.leaned.add(memory.turn)
+    return describer.indices(ids)
+
+
+def unmentioned(describer: Describer, mention: Mention, found: list[int]) -> list[int]:
+    """For "the other one", "other things" and "the rest". A relation leaves its anchor out by itself."""
+    memory, ids = describer.memory, describer.scene.ids
+    if not mention[Role.REST] and (
+        not mention[Role.OTHER] or any(link.link not in (Link.PLUS, Link.AMONG) for link in mention.links)
+    ):
+        return found
+    describer.leaned.add(memory.turn)
+    if mention[Role.REST] and memory.rest:
+        return [index for index in found if ids[index] in memory.rest]
+    mentioned: Collection[str | None]
+    if mention.is_singular:
+        mentioned = [memory.it]
+    elif mention.link not in (Link.SUBJECT, Link.SECOND):
+        return found  # behind other things
+    else:
+        mentioned = {*memory.found, memory.it} if mention.has_own_words else memory.touched
+    return [index for index in found if ids[index] not in mentioned and index not in describer.singled]
+
+
+def recalled(describer: Describer, mention: Mention, found: list[int], is_ranked: bool) -> list[int]:
+    """Of several objects that fit a mention of one, those that the conversation favours."""
+    is_earlier = bool(mention[Role.EARLIER] or mention[Role.FIRST])
+    if mention.link == Link.SUBJECT and (len(describer.topic) > 1 or is_earlier):
+        found = [index for index in found if index in describer.topic] or found
+    if is_earlier:
+        return _earlier(describer, mention, found)
+    if describer.memory.touched and (mention.reference == Reference.FAMILIAR or not is_ranked):
+        return _familiar(describer, mention, found, is_ranked)
+    return found
+
+
+def _said_of(describer: Describer, mention: Mention, found: list[int]) -> dict[int, int]:
+    """Those of which all the mention's words have been said, with the turn that said the last."""
+    known, ids = describer.memory.known, describer.scene.ids
+    names = {name for group in describer.matches(mention) for _, match in group for name in match.attributes}
+    turns = {index: [known.get((ids[index], name), -1) for name in names] for index in found}
+    return {index: max(said, default=0) for index, said in turns.items() if -1 not in said}
+
+
+def _earlier(describer: Describer, mention: Mention, found: list[int]) -> list[int]:
+    memory, ids = describer.memory, describer.scene.ids
+    if mention[Role.FIRST]:
+        return [index for index in found if ids[index] == memory.first] or found
+    if not mention.has_own_words:  # the one before
+        before = [id for id in memory.singled if id != memory.it][-1:]
+        return [index for index in found if ids[index] in before]
+    said = _said_of(describer, mention, found)
+    pool = list(said) or [index for index in found if ids[index] in memory.touched] or found
+    latest = max(memory.singled.get(ids[index], -1) for index in pool)
+    pool = [index for index in pool if memory.singled.get(ids[index], -1) == latest]
+    describer.leaned.update(said.get(index, memory.touched.get(ids[index], memory.turn)) for index in pool)
+    return pool
+
+
+def _familiar(describer: Describer, mention: Mention, found: list[int], is_ranked: bool) -> list[int]:
+    """ "The cube" is what the last turn called a cube. "The small one" is of its group or kind."""
+    memory, ids, noun = describer.memory, describer.scene.ids, describer.scene.noun
+    is_familiar, group = mention.reference == Reference.FAMILIAR, set(memory.them or ())
+    preferences: list[list[int]] = []
+    if len(group) > 1 if is_familiar else mention[Role.OTHER]:
+        preferences.append([index for index in found if ids[index] in group])
+    if is_familiar and not is_ranked:
+        kind_of = describer.matcher.likeliest
+        named = [index for index in describer.indices(memory.found) if (ids[index], noun) in memory.known]
+        kinds = {kind_of(index, noun) for index in named}
+        preferences.append([index for index in found if kind_of(index, noun) in kinds])
+    if mention.has_own_words and not is_ranked:
+        just_meant = [index for index in found if memory.singled.get(ids[index]) == memory.turn]
+        preferences.append(list(_said_of(describer, mention, just_meant)))
+    for preferred in map(set, preferences):
+        if 0 < len(narrowed := [index for index in found if index in preferred]) < len(found):
+            describer.leaned.add(memory.turn)
+            found = narrowed
+    return found
