@@ -22,7 +22,6 @@ from deixis.models.dialog.model import (
 from deixis.models.domain import Domain
 from deixis.models.open_en import phrasing
 from deixis.models.open_en.follow_ups import completed
-from deixis.models.open_en.geometry import Space
 from deixis.models.open_en.lexicon import Lexicon, split_text
 from deixis.models.open_en.meaning import ORDERS, Link, Meaning, Mention, Operation
 from deixis.models.open_en.memory import Memory
@@ -31,6 +30,7 @@ from deixis.models.open_en.orders.listener import VECTORS, Listener, Versions, i
 from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.perception import OpenPerception
 from deixis.models.open_en.reading import Choices, Line, Reading, Speller
+from deixis.models.open_en.reliability import DETECTED, factors
 from deixis.models.open_en.remembering import remember
 from deixis.models.open_en.scene import OpenScene
 from deixis.models.open_en.verdict import Verdict, judge
@@ -216,21 +216,6 @@ class OpenModel(DialogModel):
             asked.meaning, chance, judge(state.scene, state.memory, asked.meaning, settling), settled=True
         )
 
-    def factors(self, scene: OpenScene, heard: Heard) -> dict[str, float]:
-        """How much of each factor the answer has. The detected ones are for what a detector may miss."""
-        assert heard.meaning and heard.verdict and heard.verdict.finding
-        factors = dict.fromkeys(("any", *heard.verdict.answerer.factors), 1.0) | {
-            "reading": -math.log(max(heard.chance, 1e-9))
-        }
-        if scene.labels and scene.geometry.space == Space.PICTURE:
-            factors |= {
-                f"detected {name}": 1.0
-                for name in ("any", heard.meaning.operation, *heard.verdict.answerer.factors)
-            }
-            found = len(heard.verdict.finding.found)
-            factors |= {"detected many": max(found - 1, 0) ** 0.7, "detected none": float(not found)}
-        return factors
-
     def _answer(self, state: OpenState, heard: Heard) -> tuple[Answer, bool]:
         """And whether it stands, so that the memory takes it in."""
         scene, (meaning, _, verdict, settled) = state.scene, heard
@@ -238,7 +223,7 @@ class OpenModel(DialogModel):
         reply = Answer(None, 0.0, [], [], attention, [], None, "", understood, None, settled)
         sure, code = 0.0, "out_of_domain" if meaning is None else verdict.doubt if verdict else "no_referent"
         if verdict and verdict.finding:
-            sure, seen = self._confidences(scene, heard)
+            sure, seen = self._confidences(verdict, heard.chance)
             answer, found = verdict.finding
             others = [
                 (str(text), round(share * sure * seen / verdict.share, 4))
@@ -261,13 +246,13 @@ class OpenModel(DialogModel):
             text = phrasing.sentence(scene, meaning, reply.answer, verdict.finding.found)
         return reply._replace(declined=declined, text=text), not code
 
-    def _confidences(self, scene: OpenScene, heard: Heard) -> tuple[float, float]:
+    def _confidences(self, verdict: Verdict, reading_chance: float) -> tuple[float, float]:
         """That the answer is right for the scene as given; and that a detector has missed nothing."""
-        sure, seen = heard.verdict.share if heard.verdict else 0.0, 1.0
-        for name, amount in self.factors(scene, heard).items():
+        sure, seen = verdict.share, 1.0
+        for name, amount in factors(verdict, reading_chance).items():
             reliability = self.reliability.get(name, 1 / math.e if name == "reading" else 1) ** amount
             sure, seen = (
-                (sure, seen * reliability) if name.startswith("detected") else (sure * reliability, seen)
+                (sure, seen * reliability) if name.startswith(DETECTED) else (sure * reliability, seen)
             )
         return sure, seen
 

@@ -48,3 +48,26 @@ ROOM = {
         {"id": "c", "label": "office chair", "position": [1.6, 0.2, 0.5], "extent": [0.6, 0.6, 1.0]},
     ],
 }
+
+TOYS = [
+    dict(zip(("size", "color", "material", "shape", "x", "y"), toy, strict=True))
+    for toy in [
+        ("large", "red", "metal", "cube", 0.1, 0.6),
+        ("small", "blue", "metal", "cube", 0.7, 0.2),
+        ("large", "red", "metal", "sphere", 0.3, 0.8),
+        ("small", "yellow", "rubber", "sphere", 0.9, 0.4),
+        ("small", "green", "rubber", "cylinder", 0.5, 0.5),
+        ("small", "green", "rubber", "cylinder", 0.58, 0.55),
+    ]
+]
+
+PARK = {
+    "width": 640,
+    "height": 480,
+    "labels": ["person", "dog", "bench"],
+    "objects": [
+        thing("p1", "person", [60, 100, 180, 420], color={"red": 0.85, "black": 0.15}),
+        thing("dog", "dog", [200, 320, 320, 420], color={"brown": 0.9, "white": 0.1}),
+        thing("p2", "person", [450, 110, 560, 420], color={"blue": 0.9, "gray": 0.1}),
+    ],
+}

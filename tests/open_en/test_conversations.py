@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from tests.conversation import Conversation
-from tests.open_en.scenes import DESK, ROOM, sample, thing
+from tests.open_en.scenes import DESK, PARK, ROOM, TOYS, sample, thing
 
 
 def scripts(*given):
@@ -53,9 +53,10 @@ def test_left_follows_the_viewer(model):
     [
         ("eight", {"Is the cube on top of anything?": "cannot_see"}),
         ("eight", {"Which ball is shiny?": "sphere"}),
-        ("five", {"What is the cyan cylinder made of?": None, "What is behind it?": "ambiguous"}),
+        ("five", {"What is the cyan cylinder made of?": None, "What is behind it?": "cube"}),
         ("ten", {"What shape is the leftmost thing?": None, "Is there a ball next to it?": "no"}),
-        ("ten", {"Is there a gold ball?": "cannot_see"}),
+        ("ten", {"Is there a gold ball?": "yes"}),
+        ("ten", {"are there four balls or five": "4"}),
         (
             "eight",
             {"How many cylinders are there?": "4", "How many are small?": "3", "How many are not?": "1"},
@@ -66,6 +67,50 @@ def test_left_follows_the_viewer(model):
 def test_renderings(model, name, script):
     replies = Conversation(model, sample(name)).replies(script)
     assert replies == {question: answer or replies[question] for question, answer in script.items()}
+
+
+@scripts(
+    {"Is there a cube and a ball of the same colour?": "yes", "Is there a red cube and a green ball?": "no"},
+    {"What colour has both a cube and a ball?": "red", "Are any colours repeated?": "yes"},
+    {"What shape are the two objects with the same colour and size?": "cylinder"},
+    {"What colour are the two things that are the same shape but different sizes?": "red, blue"},
+    {"Are the cylinders next to each other?": "yes", "Are the cubes close together?": "no"},
+    {"What colour are the two objects closest to each other?": "green"},
+    {"Are half of the objects metal?": "yes", "Are more than a third of the things cubes?": "no"},
+    {"Is there an even number of cubes?": "yes", "Is there an odd number of red things?": "no"},
+    {"Are there two of each shape?": "yes", "Is there more than one colour?": "yes"},
+    {"How many colours appear only once?": "2", "How many different shapes are red?": "2"},
+    {"Are most of the small things metal or rubber?": "rubber", "cylinders minus red cubes": "1"},
+    {"If you remove all the cubes and balls, what shape is left?": "cylinder"},
+    {"There are two cubes. One is red, what colour is the other?": "blue"},
+    {"Of the metal things, what shape is the blue one?": "cube"},
+    {"The blue cube is to the left of what colour ball?": "yellow"},
+    {"Is the red cube closer to the red ball or the yellow ball?": "red"},
+    {"What colour is the thing left of all the other things?": "red"},
+    {"Is the yellow ball the same material as the others?": "no", "How many things have six sides?": "2"},
+    {"What shape is the largest thing?": "cube", "What shape is the smallest thing?": "sphere"},
+    {"Are there any rubber things?": "yes", "any metal ones?": "yes"},
+    {"What colour are the three cubes?": "no_referent", "Is the red cube the same colour?": "no_referent"},
+)
+def test_things_taken_together(model, script):
+    assert Conversation(model, TOYS).replies(script) == script
+
+
+def test_a_relation_tells_which_landmark_is_meant(model):
+    assert Conversation(model, TOYS).ask("What shape is the yellow thing behind the cube?") == "sphere"
+
+
+@scripts(
+    {"Where is the man in the red shirt?": "left of the dog", "What colour is his shirt?": "red"},
+    {"What colour is the left person's jacket?": "red", "Is he wearing a blue shirt?": "no"},
+    {"How many people are wearing blue?": "1", "Is anyone wearing a green shirt?": "no"},
+    {
+        "What colour is the dog's coat?": "no_referent",
+        "What is the person on the left wearing?": "out_of_domain",
+    },
+)
+def test_a_persons_colour_is_that_of_their_clothes(model, script):
+    assert Conversation(model, PARK).replies(script) == script
 
 
 def test_or_joins_whole_descriptions(model):

@@ -1,29 +1,22 @@
 """Fitting how reliable each factor of an answer is, so that a confidence means what it says."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 
+from deixis.models.open_en.meaning import Operation
+from deixis.models.open_en.reliability import factors
 from deixis.models.open_en.runner import OpenModel
 from deixis.training.dialog.corpora import Dialog
 
 PRIOR = 2.0  # pulls a factor that few answers have toward being reliable
 STEPS = 400
-FREELY_WORDED = {"where", "list"}  # a right answer of these kinds seldom equals a person's
+BATCH = 256
 
 
 def fit_reliability(model: OpenModel, dialogs: Sequence[Dialog]) -> dict[str, float]:
     """An answer's confidence is its share of the worlds, times each factor's reliability to its power."""
-    rows, shares, outcomes = [], [], []
-    for dialog in dialogs:
-        state, question = model.start(dialog.scene), dialog.questions[0]
-        heard = model.hear(state, model.readings([state], [question.text])[1])
-        if (verdict := heard.verdict) and verdict.finding and verdict.finding.answer and not verdict.doubt:
-            if not FREELY_WORDED.isdisjoint(factors := model.factors(dialog.scene, heard)):
-                continue
-            rows.append(factors)
-            shares.append(verdict.share)
-            outcomes.append(float(verdict.finding.answer in (question.answer, *question.also_right)))
+    rows, shares, outcomes = zip(*_answers(model, dialogs), strict=True)
     names = sorted({name for row in rows for name in row})
     amounts = torch.tensor([[row.get(name, 0.0) for name in names] for row in rows])
     costs = torch.full((len(names),), 0.05, requires_grad=True)
@@ -39,3 +32,20 @@ def fit_reliability(model: OpenModel, dialogs: Sequence[Dialog]) -> dict[str, fl
     return {
         name: round(reliability, 3) for name, reliability in zip(names, (-costs).exp().tolist(), strict=True)
     }
+
+
+def _answers(model: OpenModel, dialogs: Sequence[Dialog]) -> Iterator[tuple[dict[str, float], float, float]]:
+    """For each first question that is answered: its factors, its share of the worlds, and 1 if it is right."""
+    for start in range(0, len(dialogs), BATCH):
+        questions = [dialog.questions[0] for dialog in dialogs[start : start + BATCH]]
+        states = [model.start(dialog.scene) for dialog in dialogs[start : start + BATCH]]
+        _, readings = model.readings(states, [question.text for question in questions])
+        for state, question, reading in zip(states, questions, readings, strict=True):
+            verdict = model.hear(state, [reading]).verdict
+            if not (verdict and verdict.finding and verdict.finding.answer) or verdict.doubt:
+                continue
+            if (
+                verdict.answerer.meaning.operation != Operation.WHERE
+            ):  # a right place is never in a person's words
+                is_right = verdict.finding.answer in (question.answer, *question.also_right)
+                yield factors(verdict, reading.chance), verdict.share, float(is_right)
