@@ -172,7 +172,8 @@ class Ranker(Describer, ABC):
             return remoteness
         centres, halves = geometry.boxes(anchors)[:, [RIGHT, 3 + RIGHT]].T
         clearance = abs(centres - centres[anchors, None]) - halves - halves[anchors, None]
-        return remoteness + OUT_OF_LINE * clearance.min(0).clip(0)
+        remoteness += OUT_OF_LINE * clearance.min(0).clip(0)
+        return remoteness
 
     def _likeliest(self, mention: Mention, ranking: Ranking) -> int:
         if not ranking.keys:

@@ -91,15 +91,14 @@ class Selector(Ranker):
         each = geometry.degrees(relation, anchors)
         if relation == Link.COVERED and is_asserted and geometry.space == Space.PLANE:
             each = self._or_else(each, candidates, geometry.degrees(Link.BEHIND, anchors))
-        if len(anchors) == 1:
-            return each[0]  # type: ignore[no-any-return]
         if link.number and link.number < len(anchors):
-            return np.sort(each, 0)[-link.number]  # type: ignore[no-any-return]
-        if link.reference == Reference.SOME or relation not in SIDES:
-            return each.max(0)
-        if link[Role.OTHER] or not link.words:
+            each = np.sort(each, 0)[-link.number :]  # behind two cups, of the five
+        elif link.reference == Reference.SOME or relation not in SIDES:
+            each = each.max(0, keepdims=True)
+        elif len(anchors) > 1 and (link[Role.OTHER] or not link.words):
             each[range(len(anchors)), anchors] = 1  # no thing is one of "the others"
-        return each.min(0)
+        degrees: Array = each.min(0)
+        return degrees
 
     def _between(self, link: Mention, candidates: list[int], owner: Mention) -> Array:
         geometry, sides = self.scene.geometry, [self.select_alone(side) for side in link.conjuncts()]

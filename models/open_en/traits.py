@@ -86,9 +86,9 @@ def _commonest(describer: Describer, mention: Mention, found: list[int], names: 
     names = names or [describer.attribute("kind")]
     tally = Counter(values for index in describer.present if any(values := describer.values(index, names)))
     tied = [values for values, count in tally.items() if count == max(tally.values())]
-    commonest = tied and describer.world.choose(
-        (id(mention), "tie"), [(1 / len(tied), each) for each in tied]
-    )
+    if not tied:
+        return []
+    commonest = describer.world.choose((id(mention), "tie"), [(1 / len(tied), each) for each in tied])
     return [index for index in found if describer.values(index, names) == commonest]
 
 

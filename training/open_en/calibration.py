@@ -35,7 +35,7 @@ def fit_reliability(model: OpenModel, dialogs: Sequence[Dialog]) -> dict[str, fl
 
 
 def _answers(model: OpenModel, dialogs: Sequence[Dialog]) -> Iterator[tuple[dict[str, float], float, float]]:
-    """For each first question that is answered: its factors, its share of the worlds, and 1 if it is right."""
+    """For each first question with an answer: its factors, its share of the worlds, and 1 if it is right."""
     for start in range(0, len(dialogs), BATCH):
         questions = [dialog.questions[0] for dialog in dialogs[start : start + BATCH]]
         states = [model.start(dialog.scene) for dialog in dialogs[start : start + BATCH]]

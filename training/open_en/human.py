@@ -90,7 +90,7 @@ def examples(model: OpenModel, dialogs: Sequence[Dialog], has_scenes: bool) -> I
 
 
 def _heeds_every_word(meaning: Meaning, tags: Sequence[Tag], words: list[str]) -> bool:
-    traces = [meaning.operation, *(name for tag in tags for name in (tag.role, tag.link))]
+    traces: list[str] = [meaning.operation, *(name for tag in tags for name in (tag.role, tag.link))]
     traces += ["negated"] * (meaning.predicate.negated or any(tag.negated for tag in tags))
     passed_over = [word for word, tag in zip(words, tags, strict=True) if tag.role == Role.NONE]
     for word in filter(NEEDED.__contains__, passed_over):

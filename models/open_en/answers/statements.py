@@ -33,7 +33,7 @@ def _neighbour(answerer: Answerer, subject: Mention, side: Mention) -> int:
     for link in (ADJACENT[side.link], side.link) if found and anchors else ():
         rows, columns = answerer.scene.geometry.degrees(link, anchors)[:, found].round().nonzero()
         if len(rows):
-            answerer.stated, one, anchor = [], found[columns[0]], anchors[rows[0]]
+            answerer.stated, one, anchor = [], found[int(columns[0])], anchors[int(rows[0])]
             answerer.note(side, [anchor])
             answerer.note(subject, [one])
             answerer.singled.append(anchor)

@@ -107,21 +107,23 @@ def side(answerer: Answerer) -> Finding:
 
 
 def shared(answerer: Answerer) -> Finding:
-    """What some things have in common, or the colour in which there is both "a cube and two balls"."""
+    """What some things have in common."""
     subject = answerer.meaning.subject
-    if not (answerer.asked and subject and subject.linked(Link.PLUS)):
-        found = answerer.subject(Reference.THEM)
-        names = answerer.attributes(answerer.asked) or answerer.looks()
-        columns = [{answerer.value(index, name) for index in found} for name in names]
-        return _listed(
-            answerer, [own for column in columns if len(column) == 1 for own in column if own], found
-        )
-    names, parts = answerer.names(), {id(part): answerer.select_alone(part) for part in subject.conjuncts()}
-    tallies = [(Counter(answerer.known_values(parts[id(part)], names)), part) for part in subject.conjuncts()]
-    common = [
-        own for own in tallies[0][0] if all(tally[own] >= (part.number or 1) for tally, part in tallies)
-    ]
-    found = {index for part in parts.values() for index in part if answerer.values(index, names) in common}
+    if answerer.asked and subject and subject.linked(Link.PLUS):
+        return _of_each(answerer, list(subject.conjuncts()))
+    found, names = answerer.subject(Reference.THEM), answerer.attributes(answerer.asked) or answerer.looks()
+    columns = [{answerer.value(index, name) for index in found} for name in names]
+    return _listed(answerer, [own for column in columns if len(column) == 1 for own in column if own], found)
+
+
+def _of_each(answerer: Answerer, parts: list[Mention]) -> Finding:
+    """The colour in which there is both "a cube and two balls"."""
+    names, groups = answerer.names(), [answerer.select_alone(part) for part in parts]
+    tallies = [Counter(answerer.known_values(group, names)) for group in groups]
+    common = list(tallies[0])
+    for part, tally in zip(parts, tallies, strict=True):
+        common = [own for own in common if tally[own] >= (part.number or 1)]
+    found = {index for group in groups for index in group if answerer.values(index, names) in common}
     return _listed(answerer, list(map(" ".join, common)), sorted(found))
 
 
