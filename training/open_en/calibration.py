@@ -44,8 +44,7 @@ def _answers(model: OpenModel, dialogs: Sequence[Dialog]) -> Iterator[tuple[dict
             verdict = model.hear(state, [reading]).verdict
             if not (verdict and verdict.finding and verdict.finding.answer) or verdict.doubt:
                 continue
-            if (
-                verdict.answerer.meaning.operation != Operation.WHERE
-            ):  # a right place is never in a person's words
+            # A right place is hardly ever in a person's own words, so it cannot be scored.
+            if verdict.answerer.meaning.operation != Operation.WHERE:
                 is_right = verdict.finding.answer in (question.answer, *question.also_right)
                 yield factors(verdict, reading.chance), verdict.share, float(is_right)
