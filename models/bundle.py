@@ -89,9 +89,12 @@ class Bundle:
         return replace(self, manifest=self.manifest.model_copy(update={"name": name}))
 
     def read(self, name: str) -> bytes:
+        return self.path(name).read_bytes()
+
+    def path(self, name: str) -> Path:
         if name not in self.manifest.checksums:
             raise SetupError(f"cannot use the bundle {self.folder}: its manifest does not list {name}")
-        return (self.folder / name).read_bytes()
+        return self.folder / name
 
     @property
     def fingerprint(self) -> str:

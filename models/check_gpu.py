@@ -21,7 +21,7 @@ from .made_up_inputs import MadeUpInputs
 from .runtime import VERSION, Device, Graph
 
 GPUS: tuple[Device, ...] = ("cuda", "webgpu")
-WEIGHTLESS = set(Path(__file__).parent.glob("bundles/photos/*.onnx"))
+WEIGHTLESS = ("bundles/photos/*", "read.onnx")
 TOLERANCE = 1e-3
 STEPS_WITHOUT_STATE, LASTING_STEPS = 2, 3
 SCALES = (1, 1 / 4, 1 / 16)
@@ -95,6 +95,10 @@ def check(file: Path, device: Device, steps: int, batch_sizes: Sequence[int], ru
     return all(verdicts)
 
 
+def graphs_in(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.rglob("*.onnx") if not any(map(file.match, WEIGHTLESS)))
+
+
 def _label(file: Path) -> str:
     return f"{file.resolve().parent.name}/{file.name}"
 
@@ -117,7 +121,7 @@ def main() -> None:
 
     files: list[Path] = []
     for path in options.paths or [Path(__file__).parent]:
-        if not (found := [path] if path.is_file() else sorted(set(path.rglob("*.onnx")) - WEIGHTLESS)):
+        if not (found := [path] if path.is_file() else graphs_in(path)):
             parser.error(f"there is no graph at {path}")
         files += found
 

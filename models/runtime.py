@@ -46,9 +46,9 @@ class Graph:
     """Thread-safe, and releases the GIL while it runs."""
 
     def __init__(
-        self, model: bytes, device: Device = "cpu", weights: Path | None = None, threads: int = 1
+        self, model: bytes | Path, device: Device = "cpu", weights: Path | None = None, threads: int = 1
     ) -> None:
-        """`weights` is the file that holds the graph's external data."""
+        """`weights` holds the graph's external data. A `model` given as bytes stays in memory."""
         options = onnxruntime.SessionOptions()
         # Most graphs are too small to gain from a pool. The default one ignores CPU quotas, and spins.
         options.intra_op_num_threads, options.inter_op_num_threads = threads, 1

@@ -5,8 +5,11 @@ import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import onnx
 import safetensors.torch
 import torch
+from onnx import helper
+from onnx.external_data_helper import set_external_data
 from torch import Tensor, nn
 
 from deixis.models.bundle import Bundle
@@ -51,6 +54,33 @@ def export_graph(
     for name, result, tensor in zip(outputs, results, wanted, strict=True):
         np.testing.assert_allclose(result, tensor.numpy(), tolerance, tolerance, err_msg=f"exported {name}")
     return model
+
+
+def loop_over(step: bytes, file: str, state: str, inputs: Sequence[str]) -> bytes:
+    """A graph of each next `state` for `inputs` with a leading axis of time, cut from the graph of one step.
+
+    It has no weights of its own, and reads them from the `file` that holds `step`.
+    """
+    whole = onnx.shape_inference.infer_shapes(onnx.load_from_string(step))
+    body = onnx.utils.Extractor(whole).extract_model([state, *inputs], [f"next_{state}"]).graph
+    body.node.append(helper.make_node("Identity", [f"next_{state}"], ["each"]))
+    body.output.append(helper.make_tensor_value_info("each", onnx.TensorProto.FLOAT, None))
+    weights = [tensor for tensor in body.initializer if tensor.data_type == onnx.TensorProto.FLOAT]
+    for tensor in weights:
+        set_external_data(tensor, file, step.index(tensor.raw_data), len(tensor.raw_data))
+        tensor.ClearField("raw_data")
+        body.initializer.remove(tensor)
+    given = [
+        helper.make_tensor_value_info(each.name, each.type.tensor_type.elem_type, None) for each in body.input
+    ]
+    scan = helper.make_node(
+        "Scan", [state, *inputs], ["last", "states"], body=body, num_scan_inputs=len(inputs)
+    )
+    states = helper.make_tensor_value_info("states", onnx.TensorProto.FLOAT, None)
+    graph = helper.make_graph([scan], "loop", given, [states], weights)
+    return helper.make_model(
+        graph, opset_imports=whole.opset_import, ir_version=whole.ir_version
+    ).SerializeToString()
 
 
 def save_weights(network: nn.Module) -> bytes:

@@ -57,7 +57,7 @@ class MacRunner(DialogModel):
     def __init__(self, bundle: Bundle, device: Device = "cpu") -> None:
         super().__init__(bundle)
         self.vocabulary = Vocabulary.load(bundle.read(VOCABULARY))
-        self.graph = Graph(bundle.read(GRAPH), device)
+        self.graph = Graph(bundle.path(GRAPH), device)
         self.perception = open_perception(bundle, device)
         shapes = {entry.name: entry.shape for entry in self.graph.session.get_inputs()}
         self._blank = tuple(np.zeros(shapes[name][1:], np.float32) for name in INPUTS[2:])

@@ -47,8 +47,8 @@ class Detector:
     """Thread-safe."""
 
     def __init__(self, bundle: Bundle, device: Device = "cpu") -> None:
-        self.finder = Graph(bundle.read(FINDER), device)
-        self.reader = Graph(bundle.read(READER), device)
+        self.finder = Graph(bundle.path(FINDER), device)
+        self.reader = Graph(bundle.path(READER), device)
         self.stage = Stage.model_validate(bundle.manifest.settings)
         self.calibration = Calibration.model_validate(bundle.manifest.settings.get("calibration", {}))
         self.surveyor = Surveyor(self.stage)

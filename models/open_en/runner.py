@@ -90,7 +90,7 @@ def _shared(folder: Path, _fingerprint: str, device: Device) -> tuple[Graph, Lex
     bundle = Bundle.open(folder)
     vectors = WordVectors.load(bundle.read(VECTORS))
     return (
-        Graph(bundle.read(GRAPH), device),
+        Graph(bundle.path(GRAPH), device),
         Lexicon.load(bundle.read(LEXICON)),
         orjson.loads(bundle.read(WORDS)),
         Listener(vectors, load_rerankers(bundle, vectors, device)),

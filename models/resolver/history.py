@@ -99,8 +99,11 @@ class History(Generic[State]):
     @property
     def next_word(self) -> Word | None:
         """The first word that the model has yet to read."""
-        place = self._first + len(self._states) - 1
-        return self.words[place] if place < len(self.words) else None
+        return self.words[self._read] if self._read < len(self.words) else None
+
+    @property
+    def unread(self) -> list[Word]:
+        return self.words[self._read :]
 
     def advance(self, state: State) -> None:
         """Save the state after `next_word`."""
@@ -117,6 +120,11 @@ class History(Generic[State]):
         twin.words, twin.committed, twin.max_words = self.words.copy(), self.committed, self.max_words
         twin._first, twin._states, twin.characters = self._first, self._states.copy(), self.characters
         return twin
+
+    @property
+    def _read(self) -> int:
+        """How many words the model has read."""
+        return self._first + len(self._states) - 1
 
     def _find(self, id: str) -> int | None:
         for place, word in enumerate(self.words):

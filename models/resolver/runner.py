@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from deixis.models.runtime import Device, Graph
 from deixis.models.scene import Floats, Scene, encode_objects
 from deixis.models.text import split_tokens
 
-STEP_GRAPH = "step.onnx"
+STEP_GRAPH, READ_GRAPH = "step.onnx", "read.onnx"
+"""The second is the first's recurrence in a loop, with the first's weights. A bundle of 0.1 lacks it."""
 FEWEST_SLOTS, SLOT_STEP = 12, 4  # most scenes get the same padding, and so share a batch
 
 State = Floats
@@ -53,7 +55,7 @@ class Resolver:
         self.initial_state: State = np.zeros(manifest.settings["width"], np.float32)
         self.initial_state.flags.writeable = False
         self._vocabulary = Vocabulary.from_json(bundle.read(VOCABULARY))
-        self.graph = Graph(bundle.read(STEP_GRAPH), device)
+        self.graph = Graph(bundle.path(STEP_GRAPH), device)
 
     def encode_scene(self, scene: Scene) -> EncodedScene:
         slots = max(FEWEST_SLOTS, SLOT_STEP * -(-len(scene.ids) // SLOT_STEP))
@@ -106,6 +108,28 @@ class Resolver:
         rows = zip(scenes, scores[:, 0, 0].tolist(), no_match.ravel().tolist(), has_heard, strict=True)
         # A copy, so that one session's saved state does not keep a whole batch alive.
         return [(state.copy(), _scores(*row)) for state, row in zip(next_states, rows, strict=True)]
+
+    def read(
+        self, state: State, words: Sequence[str], confidences: Sequence[float], scene: EncodedScene
+    ) -> list[State]:
+        """The state after each of one utterance's words, for a replay, which needs no scores."""
+        if self._loop and all(len(split_tokens(word)) == 1 for word in words):
+            pieces = np.array(list(map(self._vocabulary.encode, words)))
+            chances = np.array(confidences, np.float32).reshape(-1, 1, 1)
+            [states] = self._loop({"state": state[None], "pieces": pieces, "confidence": chances})
+            return list(map(np.ndarray.copy, states[:, 0]))
+        stepped = []
+        for word, confidence in zip(words, confidences, strict=True):
+            [(state, _)] = self.step([state], [word], [confidence], [scene])
+            stepped.append(state)
+        return stepped
+
+    @cached_property
+    def _loop(self) -> Graph | None:
+        """On the CPU, since one word follows another."""
+        if READ_GRAPH not in self.bundle.manifest.checksums:
+            return None
+        return Graph(self.bundle.read(READ_GRAPH), weights=self.bundle.path(STEP_GRAPH))
 
     def warm_up(self) -> None:
         self.step([self.initial_state], ["a"], [1], [self.encode_scene(encode_objects([], self.domain))])

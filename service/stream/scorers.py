@@ -4,7 +4,6 @@ A scorer looks at one scene, and is never changed.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable
 from functools import partial
 from itertools import filterfalse
 from typing import Any, NamedTuple, Self
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple, Self
 from deixis.models.dialog.model import Pointing
 from deixis.models.errors import InputError
 from deixis.models.resolver.history import History, Word, standing
-from deixis.models.resolver.runner import Scores, State
+from deixis.models.resolver.runner import State
 from deixis.schemas import End
 from deixis.service.dialogs.dialog import Dialog
 from deixis.service.engines import DialogEngine, ResolverEngine
@@ -20,6 +19,7 @@ from deixis.service.stream.spoken import answer_aloud
 from deixis.service.threads import LARGE, run_by_size
 
 LONG_WORD = 16  # characters
+CHARACTER_SIZE = LARGE // 64  # what one counts for, since it may be a step of the model
 
 Reply = dict[str, Any]
 """A `deixis.schemas.Scores` without its `seq`."""
@@ -73,14 +73,17 @@ class SteppingScorer(Scorer):
         )
 
     async def score(self, history: History[Reading]) -> Reply:
-        knows, scores = self.engine.model.knows, None
-        state, all_known = history.state
-        while word := history.next_word:
-            state, scores = await self._read(state, word)
-            all_known = all_known and knows(word.text)
-            history.advance(Reading(state, all_known))
-        if scores is None:
-            _, scores = await self.engine.step(state, "", 0, self.encoded)
+        """Only the last word is scored, and joins a batch. Without spaces, each character is a step."""
+        unread = history.unread
+        last = unread.pop() if unread and len(unread[-1].text) < LONG_WORD else None
+        if unread:
+            size = CHARACTER_SIZE * sum(len(word.text) + 1 for word in unread)
+            await run_by_size(size, self._replay, history, unread)
+        text, confidence = (last.text, last.confidence) if last else ("", 0)
+        state, scores = await self.engine.step(history.state.state, text, confidence, self.encoded)
+        if last:
+            self._advance(history, last, state)
+        all_known = history.state.all_known
         unknown = [] if all_known else await run_by_size(history.characters, self._unknown_words, history)
         return {
             "scores": scores.scores,
@@ -93,14 +96,14 @@ class SteppingScorer(Scorer):
             "unknown_words": unknown,
         }
 
-    def _read(self, state: State, word: Word) -> Awaitable[tuple[State, Scores]]:
-        if len(word.text) < LONG_WORD:
-            return self.engine.step(state, word.text, word.confidence, self.encoded)
-        return run_by_size(LARGE, self._read_alone, state, word)
+    def _replay(self, history: History[Reading], words: list[Word]) -> None:
+        texts, confidences = [word.text for word in words], [word.confidence for word in words]
+        states = self.engine.model.read(history.state.state, texts, confidences, self.encoded)
+        for word, state in zip(words, states, strict=True):
+            self._advance(history, word, state)
 
-    def _read_alone(self, state: State, word: Word) -> tuple[State, Scores]:
-        """In a script without spaces each character is a step, for which a whole batch would wait."""
-        return self.engine.model.step([state], [word.text], [word.confidence], [self.encoded])[0]
+    def _advance(self, history: History[Reading], word: Word, state: State) -> None:
+        history.advance(Reading(state, history.state.all_known and self.engine.model.knows(word.text)))
 
     def _unknown_words(self, history: History[Reading]) -> list[str]:
         distinct = dict.fromkeys(word.text for word in history.words)

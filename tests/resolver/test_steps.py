@@ -106,5 +106,28 @@ def test_equation_1_against_torchs_own_gru(trio, word, confidence):
     np.testing.assert_allclose(state, (confidence * heard + (1 - confidence) * before)[0], atol=1e-5)
 
 
+@pytest.mark.parametrize("last", ["cube", "", "light blue", "赤い"])
+@pytest.mark.parametrize("has_loop", [True, False])
+def test_a_replay_gives_the_states_of_the_steps(english, last, has_loop):
+    checksums = dict(english.bundle.manifest.checksums)
+    if not has_loop:
+        del checksums["read.onnx"]
+    manifest = english.bundle.manifest.model_copy(update={"checksums": checksums})
+    resolver, scene = (
+        Resolver(replace(english.bundle, manifest=manifest)),
+        english.encode_scene(encode_objects([], english.domain)),
+    )
+    words, confidences, state = (
+        ["the", "big", "qzxv", "red", last],
+        [1, 0, 0.9, 0.5, 1],
+        english.initial_state,
+    )
+    for word, confidence, read in zip(
+        words, confidences, resolver.read(state, words, confidences, scene), strict=True
+    ):
+        [(state, _)] = english.step([state], [word], [confidence], [scene])
+        np.testing.assert_allclose(read, state, atol=1e-6)
+
+
 def test_every_gate_has_its_own_name(english):
     assert len(set(condition_names(english.domain))) == sum(condition_sizes(english.domain))

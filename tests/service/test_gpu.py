@@ -16,7 +16,7 @@ import onnx.parser
 import pytest
 
 from deixis.models.bundle import SHIPPED_BUNDLES
-from deixis.models.check_gpu import TOLERANCE, WEIGHTLESS, drift
+from deixis.models.check_gpu import TOLERANCE, drift, graphs_in
 from deixis.models.runtime import Graph, onnxruntime
 from deixis.models.vulkan import ALLOW_SOFTWARE
 from tests import needs
@@ -61,10 +61,7 @@ def test_every_shipped_graph_agrees_with_the_cpu_over_chained_steps(gpu, tmp_pat
     device, env = gpu
     run = check_gpu(tmp_path, "--device", device, "--steps", 8, "--batch-sizes", 2, "--runs", 1, env=env)
     assert run.returncode == 0, run.stdout + run.stderr
-    shipped = [
-        f"{file.parent.name}/{file.name}"
-        for file in sorted(set(SHIPPED_BUNDLES.rglob("*.onnx")) - WEIGHTLESS)
-    ]
+    shipped = [f"{file.parent.name}/{file.name}" for file in graphs_in(SHIPPED_BUNDLES)]
     assert re.findall(rf"^(\S+): [1-9]\d* nodes on {device}", run.stdout, re.MULTILINE) == shipped
     assert run.stdout.count(" ok\n") == len(shipped)
     assert not re.search("left to the CPU: .*(Conv|Gemm|MatMul)", run.stdout), run.stdout

@@ -15,10 +15,10 @@ from deixis.models.errors import SetupError
 from deixis.models.resolver.conditions import condition_names
 from deixis.models.resolver.layout import lay_out
 from deixis.models.resolver.network import Logits, ResolverNetwork, Settings
-from deixis.models.resolver.runner import STEP_GRAPH
+from deixis.models.resolver.runner import READ_GRAPH, STEP_GRAPH
 from deixis.models.resolver.vocabulary import PADDING, PIECES, UNKNOWN, VOCABULARY, Vocabulary
 from deixis.models.scene import Floats, encode_objects
-from deixis.training.export import WEIGHTS, export_graph, load_weights, save_weights
+from deixis.training.export import WEIGHTS, export_graph, load_weights, loop_over, save_weights
 from deixis.training.resolver.examples import MAX_OBJECTS, Example
 
 FORGET_WORD = 0.05  # how often a known word must do with its n-grams, as an unknown one does
@@ -162,6 +162,7 @@ class Model:
         )
         files = {
             STEP_GRAPH: graph,
+            READ_GRAPH: loop_over(graph, STEP_GRAPH, "state", ["pieces", "confidence"]),
             VOCABULARY: self.vocabulary.to_json(),
             WEIGHTS: save_weights(self.network),
         }
