@@ -26,6 +26,7 @@ class Answerer(Selector):
     def __init__(self, scene: OpenScene, memory: Memory, world: World, meaning: Meaning) -> None:
         super().__init__(scene, memory, world, meaning.predicate[Role.ATTRIBUTE])
         self.meaning, self.predicate = meaning, meaning.predicate
+        self.is_question = meaning.operation != Operation.DESCRIPTION
         self.is_group = False
         """Whether what was found is "them", however few."""
 
@@ -41,8 +42,7 @@ class Answerer(Selector):
     def existing(self, mention: Mention) -> list[int]:
         """ "The two cubes" says how many there are. If there are not, it means something else."""
         found, number = self.select(mention), mention.number or 0
-        is_choice = self.meaning.operation == Operation.DESCRIPTION  # "take two apples", of five
-        if 1 < number < len(found) and not (is_choice or mention.linked(Link.PLUS)):
+        if 1 < number < len(found) and self.is_question and not mention.linked(Link.PLUS):
             found = self._matching(found, number)
         if len(found) < max(number, 1):
             raise NoReferentError

@@ -20,6 +20,9 @@ class NoReferentError(Exception):
 
 
 class Describer:
+    is_question = False
+    """A question may take more for granted than an order, on which a robot acts."""
+
     def __init__(self, scene: OpenScene, memory: Memory, world: World, asked: Sequence[Term] = ()) -> None:
         """`asked` are the attributes that the utterance itself names."""
         self.scene, self.memory, self.world, self.asked = scene, memory, world, asked

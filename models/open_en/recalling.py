@@ -13,8 +13,8 @@ def scope_of(describer: Describer, mention: Mention) -> list[int]:
         ids = (memory.it,) if memory.it else ()
     elif ids is None and mention.reference == Reference.THEM:
         ids = tuple(memory.singled)[-2:] if memory.them is None and len(memory.singled) > 1 else memory.them
-        # "These cubes" and "in this group" may open a conversation, but "they" may not.
-        if ids is None and not mention[Role.NOUN] and mention.link != Link.AMONG:
+        is_opening = describer.is_question and not memory.touched  # how many of these are red?
+        if ids is None and not (is_opening or mention[Role.NOUN] or mention.link == Link.AMONG):
             raise NoReferentError
     elif ids is None and mention.reference == Reference.ONES and len(memory.them or ()) > 1:
         ids = memory.them

@@ -89,6 +89,7 @@ def test_renderings(model, name, script):
     {"What colour is the thing left of all the other things?": "red"},
     {"Is the yellow ball the same material as the others?": "no", "How many things have six sides?": "2"},
     {"What shape is the largest thing?": "cube", "What shape is the smallest thing?": "sphere"},
+    {"How many of these are metal?": "3"},
     {"Are there any rubber things?": "yes", "any metal ones?": "yes"},
     {"What colour are the three cubes?": "no_referent", "Is the red cube the same colour?": "no_referent"},
 )
