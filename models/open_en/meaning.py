@@ -156,7 +156,7 @@ NEGATABLE = {Operation.EXIST, Operation.AGREE, Operation.MORE, Operation.FEWER, 
 PROPORTIONS = (Operation.MOSTLY, Operation.PORTION)
 PREDICATING = (Operation.VERIFY, *PROPORTIONS)
 WITH_PREDICATE = {*PREDICATING, Operation.AGAIN, Operation.STATEMENT}
-WITH_LINKS = {Operation.CHOICE, Operation.SIDE, Operation.MAJORITY}
+OWN_LINKS = {Operation.CHOICE: Link.AMONG, Operation.MAJORITY: Link.AMONG, Operation.SIDE: Link.TOWARD}
 OWN_ROLES: dict[Operation, set[Role]] = {
     **{
         Operation(name): {Role.ATTRIBUTE}
@@ -309,8 +309,10 @@ def _uses_every_part(meaning: Meaning) -> bool:
     if operation in WITH_PREDICATE:
         strays = (*LOOSE_ROLES, Role.BASIS, *(Role.FRACTION,) * (operation not in PROPORTIONS))
         return predicate.words.keys().isdisjoint(strays)
-    return predicate.words.keys() <= OWN_ROLES.get(operation, set()) and (
-        not predicate.links or operation in WITH_LINKS
+    links = [link.link for link in predicate.links]
+    return predicate.words.keys() <= OWN_ROLES.get(operation, set()) and links in (
+        [],
+        [OWN_LINKS.get(operation)],
     )
 
 
