@@ -45,6 +45,7 @@ class App(FastAPI):
             mimetypes.add_type(media_type, suffix)
         self.mount("/playground", StaticFiles(directory=status_routes.PLAYGROUND, check_dir=False))
         self.mount("/samples", StaticFiles(directory=status_routes.SAMPLES, check_dir=False))
+        self.mount("/docs", StaticFiles(packages=[("fastapi_offline", "static")]))
         for kind in (InputError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
             self.add_exception_handler(kind, reply_to_error)
 

@@ -9,7 +9,7 @@ from deixis.service.errors import Refusal
 from deixis.service.settings import Settings
 
 # What a browser must load before its user can type a key, and the probes.
-PUBLIC = re.compile(r"/(|healthz|readyz|docs|openapi\.json|v1/samples|(playground|samples)/.*)")
+PUBLIC = re.compile(r"/(|healthz|readyz|docs|openapi\.json|v1/samples|(docs|playground|samples)/.*)")
 PROBES = ("/healthz", "/readyz")
 # Names that a stranger's DNS cannot point here: addresses, localhost, and those without a dot.
 LOCAL_HOST = re.compile(r"([\d.]+|\[[\da-f:.]+\]|[\w-]*|[\w.-]+\.localhost|host\.docker\.internal)(:\d+)?")
