@@ -13,6 +13,7 @@ from deixis.service.batcher import Batcher
 from deixis.service.threads import in_thread
 
 WORDS_FOR_A_THREAD, MOST_WORDS = 32, 64  # in a batch
+MOST_WORK = 100  # on the loop; at worst that takes about 20 ms
 
 WordStep = tuple[State, str, float, EncodedScene]
 
@@ -28,11 +29,12 @@ class DialogEngine:
         self._switches = 0  # batches in a row that began with another dialog than the one before
 
     async def step(self, state: DialogState, utterance: Utterance) -> tuple[DialogState, Answer]:
-        """A rare turn takes far longer than the others. Its batch gives up, and it goes to a thread."""
-        with suppress(OverdueError):
-            return await self._steps.submit((state, utterance))
-        with suppress(OverdueError):  # it may have been another turn of the batch
-            return impatiently(self.model.step, [state], [utterance])[0]
+        """A long turn goes to a thread. If that shows only while it runs, its batch gives up first."""
+        if _work(state, utterance) <= MOST_WORK:
+            with suppress(OverdueError):
+                return await self._steps.submit((state, utterance))
+            with suppress(OverdueError):  # it may have been another turn of the batch
+                return impatiently(self.model.step, [state], [utterance])[0]
         return (await in_thread(self.model.step, [state], [utterance]))[0]
 
     async def _run(self, rows: list[tuple[DialogState, Utterance]]) -> list[tuple[DialogState, Answer]]:
@@ -49,6 +51,13 @@ class DialogEngine:
         self._switches = 0 if scene is self._last_scene else self._switches + 1
         self._last_scene = scene
         return len(states) == 1 and self._switches < 2 and not self.model.perception.is_slow
+
+
+def _work(state: DialogState, utterance: Utterance) -> float:
+    """In words on a small scene. Words in doubt are read several times."""
+    words = len(utterance.words) * (4 if utterance.confidences else 1)
+    words += sum([len(earlier.words) for earlier in utterance.settles])
+    return words * (1 + len(state.scene.objects) / 64 + state.nbytes / 2**17)
 
 
 class ResolverEngine:

@@ -32,6 +32,7 @@ def is_binary(content: bytes) -> bool:
 
 
 def parse_json(content: bytes | str, settings: Settings) -> Any:
+    """In JSON beyond `max_body_bytes`, the value of "image" is bytes."""
     try:
         if isinstance(content, bytes) and len(content) > settings.max_body_bytes:
             return _with_image(*cut_out_image(content, settings), settings)
@@ -49,7 +50,7 @@ def parse_json(content: bytes | str, settings: Settings) -> Any:
         raise Refusal("bad_json", f"expected JSON: {cause} ({place})") from None
 
 
-def _with_image(rest: bytes, image: str, settings: Settings) -> Any:
+def _with_image(rest: bytes, image: bytes, settings: Settings) -> Any:
     value = parse_json(rest, settings)
     if image and not (isinstance(value, dict) and value.get("image") == ""):  # the key was another object's
         raise too_large(settings)

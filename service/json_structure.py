@@ -30,8 +30,11 @@ def check_structure(text: str, settings: Settings) -> None:
             raise Refusal("too_deep", f"JSON may be nested {max_depth} levels deep")
 
 
-def cut_out_image(content: bytes, settings: Settings) -> tuple[bytes, str]:
-    """JSON that only an image can make so large: what is left with an empty one, and that image's text."""
+def cut_out_image(content: bytes, settings: Settings) -> tuple[bytes, bytes]:
+    """JSON that only an image can make so large: what is left with an empty one, and that image's text.
+
+    The text stays bytes, since joining those frees the GIL.
+    """
     if not (encoding := json.detect_encoding(content)).startswith("utf-8"):
         content = b"".join(map(str.encode, codecs.iterdecode(threads.pieces(content), encoding)))
     key = IMAGE.search(content, 0, settings.max_body_bytes)
@@ -39,7 +42,7 @@ def cut_out_image(content: bytes, settings: Settings) -> tuple[bytes, str]:
     end = max(start, content.find(b'"', start)) if key else 0
     if len(content) - (end - start) > settings.max_body_bytes:
         raise too_large(settings)
-    return content[:start] + content[end:], "".join(_unescape(content, start, end))
+    return content[:start] + content[end:], b"".join(_unescape(content, start, end))
 
 
 def too_large(settings: Settings) -> Refusal:
@@ -50,11 +53,14 @@ def _containers(text: str) -> int:
     return text.count("[") + text.count("{")
 
 
-def _unescape(content: bytes, start: int, end: int) -> Iterator[str]:
-    """In pieces that split no escape. Base64 has nothing beyond ASCII, which would make the text wide."""
+def _unescape(content: bytes, start: int, end: int) -> Iterator[bytes]:
+    """In pieces that split no escape."""
     while start < end:
         stop = min(start + threads.PIECE + LONGEST_ESCAPE, end)
         if stop < end and (escape := content.find(b"\\", stop - LONGEST_ESCAPE, stop)) >= 0:
             stop = escape
-        yield orjson.loads(b'"%s"' % content[start:stop]).encode("ascii", "replace").decode()
+        try:
+            yield orjson.loads(b'"%s"' % content[start:stop]).encode()
+        except orjson.JSONDecodeError:
+            raise Refusal("bad_json", "expected JSON: the image's text has more than base64 in it") from None
         start = stop

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import AnyStr, TypeVar, TypeVarTuple
+from typing import TypeVar, TypeVarTuple
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
@@ -24,6 +24,6 @@ def in_thread(work: Callable[[*Arguments], Result], *arguments: *Arguments) -> A
     return asyncio.get_running_loop().run_in_executor(_threads, work, *arguments)
 
 
-def pieces(text: AnyStr) -> Iterator[AnyStr]:
+def pieces(text: bytes, start: int = 0) -> Iterator[bytes]:
     """A thread gives way only between calls into C, so a huge text goes through them in pieces."""
-    return (text[start : start + PIECE] for start in range(0, len(text), PIECE))
+    return (text[at : at + PIECE] for at in range(start, len(text), PIECE))

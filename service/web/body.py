@@ -1,6 +1,7 @@
 """Reading a request within its limits."""
 
 from collections.abc import Callable
+from io import BytesIO
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -23,15 +24,15 @@ async def read_json(request: Request, schema: type[Body], settings: Settings) ->
 
 
 async def read_body(request: Request, limit: int, on_growth: Callable[[int], None] | None = None) -> bytes:
-    chunks, size = [], 0
+    body = BytesIO()  # joining the chunks at the end would copy them all at once
     _check_size(int(header(request, b"content-length") or 0), limit)
     async for chunk in request.stream():
-        chunks.append(chunk)
-        _check_size(size := size + len(chunk), limit)
+        _check_size(size := body.tell() + len(chunk), limit)
         if on_growth:
             on_growth(size)
-    request.scope["body_size"] = size
-    return b"".join(chunks)
+        body.write(chunk)
+    request.scope["body_size"] = body.tell()
+    return body.getvalue()
 
 
 def _check_size(size: int, limit: int) -> None:

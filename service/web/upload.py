@@ -3,7 +3,8 @@
 import base64
 import hashlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from io import BytesIO
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 from python_multipart import FormParser
@@ -15,6 +16,8 @@ from deixis.service.errors import Refusal
 from deixis.service.inputs import is_binary, parse_json, validate
 from deixis.service.settings import Settings
 from deixis.service.threads import pieces
+
+Fields = TypeVar("Fields", NewDialog, NewFrame)
 
 FRAME_PARTS = {
     "image": {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"},
@@ -34,7 +37,8 @@ class Upload(NamedTuple):
     def digest(self) -> str:
         """The same for a retry, whose multipart boundary may differ."""
         fields = self.fields.model_dump_json(exclude=None if self.fields.labels else {"labels"})
-        return hashlib.sha256(fields.encode() + (self.image or b"")).hexdigest()
+        (digest := hashlib.sha256(fields.encode())).update(self.image or b"")
+        return digest.hexdigest()
 
 
 class Frame(NamedTuple):
@@ -55,14 +59,13 @@ def read_frame(body: bytes, content_type: str, settings: Settings) -> Scene | Fr
     if image is None and not (isinstance(content, dict) and "image" in content and "objects" not in content):
         _check_size(body, settings)
         return validate(Scene.model_validate, content)
-    fields = validate(NewFrame.model_validate, content)
-    return Frame(_decode_image(fields.image or "") if image is None else image, _distinct(fields.labels))
+    fields, decoded = _validate(NewFrame, content)
+    return Frame(image or decoded or b"", _distinct(fields.labels))
 
 
 def check_upload(content: Any, image: bytes | None = None) -> Upload:
-    fields = validate(NewDialog.model_validate, content)
-    if fields.image is not None:
-        image, fields.image = _decode_image(fields.image), None
+    fields, decoded = _validate(NewDialog, content)
+    image = image if decoded is None else decoded
     if (image is None) == (fields.scene is None):
         raise Refusal("bad_request", 'give either "scene" or "image"')
     if fields.labels and image is None:
@@ -75,6 +78,15 @@ def split_labels(texts: Sequence[str]) -> list[str]:
     """Each text is a label, or several with commas between."""
     parts = (part for text in texts for part in text.replace("\n", ",").split(",", MAX_PARTS))
     return list(filter(str.strip, parts))
+
+
+def _validate(schema: type[Fields], content: Any) -> tuple[Fields, bytes | None]:
+    """The fields without their image, and that image decoded."""
+    text = None
+    if isinstance(content, dict) and isinstance(content.get("image"), str | bytes):
+        text, content = content["image"], content | {"image": None}
+    fields = validate(schema.model_validate, content)
+    return fields, None if text is None else _decode_image(text.encode() if isinstance(text, str) else text)
 
 
 def _distinct(labels: list[str] | None) -> list[str] | None:
@@ -117,14 +129,15 @@ def _read_form(
         add(field.field_name, field.value or b"", is_file=False)
 
     def add_file(file: File) -> None:
-        file.file_object.seek(0)
-        add(file.field_name, file.file_object.read(), is_file=True)
+        assert isinstance(file.file_object, BytesIO)
+        add(file.field_name, file.file_object.getvalue(), is_file=True)
 
     try:
         # Large parts would otherwise be spooled to disk, and images are never stored.
         config: Any = {"MAX_MEMORY_FILE_SIZE": len(body) + 1}
         parser = FormParser("multipart/form-data", add_field, add_file, boundary=boundary, config=config)
-        parser.write(body)
+        for piece in pieces(body):
+            parser.write(piece)
         parser.finalize()
         if labels:
             texts = [part.decode("utf-8-sig").strip() for part in labels]
@@ -139,9 +152,9 @@ def _read_form(
     return content, content.pop("image") if isinstance(content.get("image"), bytes) else None
 
 
-def _decode_image(text: str) -> bytes:
-    encoded = text.partition(",")[2] if text.startswith("data:") else text
-    digits = b"".join(piece.encode().translate(URL_SAFE, delete=b" \t\r\n=") for piece in pieces(encoded))
+def _decode_image(text: bytes) -> bytes:
+    start = text.find(b",") + 1 if text.startswith(b"data:") else 0
+    digits = b"".join(piece.translate(URL_SAFE, delete=b" \t\r\n=") for piece in pieces(text, start))
     try:
         return b"".join(base64.b64decode(p + b"=" * (-len(p) % 4), validate=True) for p in pieces(digits))
     except ValueError:

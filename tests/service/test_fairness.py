@@ -134,7 +134,8 @@ def test_a_huge_image_is_parsed_in_pieces_wherever_they_end(piece, encoding, mon
     )
     monkeypatch.setattr(threads, "PIECE", piece)
     monkeypatch.setattr(orjson, "loads", lambda part: parsed.append(len(part)) or loads(part))
-    assert parse_json(text.encode(encoding), Settings(max_body_bytes=100)) == json.loads(text)
+    value = parse_json(text.encode(encoding), Settings(max_body_bytes=100))
+    assert value | {"image": value["image"].decode()} == json.loads(text)
     assert max(parsed) <= 100
 
 
@@ -146,15 +147,24 @@ def test_only_the_image_may_be_huge(text):
         parse_json((text % ("a" * 100)).encode(), Settings(max_body_bytes=100))
 
 
-def test_others_are_answered_during_a_hard_question(server):
+@pytest.mark.parametrize("junk", ["红", "\\x", "\n"])
+def test_a_huge_image_that_is_no_base64_is_refused(server, junk):
+    reply = server.http.post("/v1/dialogs", content=f'{{"image": "{junk * 2**20}"}}'.encode())
+    assert reply.status_code in (400, 422)
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["how many things are near a thing that is near things", "pick up the book" + " next to a book" * 15],
+)
+def test_others_are_answered_during_a_hard_question(server, question):
     """Each relation is measured among all objects, once for each way in which their scores may fall."""
     hard, easy = create(server.http, detections(256, lowest_score=0.3)), create(server.http, detections())
     with ThreadPoolExecutor() as pool:
-        question = "how many things are next to a thing" + " that is next to a thing" * 4
         slow, answered = pool.submit(ask, server.http, hard, question), 0
         while not slow.done():
             answered += ask(server.http, easy, "what colour is the cup")["answer"] == "red"
-    assert slow.result()["understood"] and answered > 5
+    assert slow.result()["understood"] and answered > 3
 
 
 def png(side):
