@@ -141,6 +141,7 @@ class TurnReply(Orders):
     unknown_words: list[str]
     declined: Decline | None
     scores: dict[str, float] = Field(default={}, description="for a command: which object is meant")
+    no_match: float | None = Field(default=None, description="for a command: the chance that nothing fits")
 
 
 class Turn(TurnReply):
