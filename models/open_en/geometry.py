@@ -75,6 +75,7 @@ class Geometry:
         self.has_extents = True
         self.turns_to_face = False
         """Whether the speaker stands amid the objects, and so faces whichever they name."""
+        self.is_view_unknown = False
         self._viewer: Array | None = None
         if objects and all("position" in entry for entry in objects):
             self._lay_out_room(objects, record.get("viewer"))
@@ -123,7 +124,7 @@ class Geometry:
         # With no viewer, the speaker stands in the middle of a room, and at the origin before a table.
         standing = np.array(viewer if viewer else middle if self.unit > 2.5 else [0, 0, 0]) - middle
         self._viewer, self.turns_to_face = standing[:2], bool((abs(standing[:2]) < span[:2] / 2).all())
-        self._ahead, self._has_viewer = -self._viewer, bool(viewer)
+        self._ahead, self.is_view_unknown = -self._viewer, self.turns_to_face and not viewer
 
     def seen(self, named: Sequence[int]) -> Array:
         """[N, 3], from the scene's middle. A speaker amid the objects turns to face those that they name."""
@@ -137,7 +138,7 @@ class Geometry:
         """People face a row, or a long thing such as a window, squarely."""
         centres, halves = self._centres[named, :2], self.halves[named, :2]
         ahead, spans = centres.mean(0) - self._viewer, (centres + halves).max(0) - (centres - halves).min(0)
-        is_row = not self._has_viewer and spans.max() > ROW * spans.min()
+        is_row = self.is_view_unknown and spans.max() > ROW * spans.min()
         return ahead * (spans == spans.min()) if is_row else ahead
 
     def facing(self, named: list[int]) -> "Geometry":

@@ -17,6 +17,8 @@ from deixis.training.open_en.calibration import fit_reliability
 from deixis.training.open_en.train import train_bundle
 from deixis.training.open_en.wordnet import build_lexicon
 from deixis.training.options import Minutes, Out, Resume, Seed, StartFrom, Steps, checkpoint_for
+from deixis.training.orders import teaching
+from deixis.training.orders.recordings import read_episodes
 from deixis.training.records import read_records
 
 Files = list[Path] | None
@@ -31,8 +33,9 @@ def train(
         Files, Option(help="People's questions and answers on CLEVR, without scenes.")
     ] = None,
     data: Annotated[Files, Option(help="People's questions and answers, with scenes.")] = None,
+    descriptions: Annotated[Files, Option(help="People's descriptions, with scenes and targets.")] = None,
     calibrate: Annotated[
-        Files, Option(help="The same, to fit confidences to. Only even lines are read.")
+        Files, Option(help="Questions with scenes, to fit confidences to. Only even lines are read.")
     ] = None,
     labels: Annotated[
         Path | None, Option(help="A JSON list: the `labels` of those scenes that have any.")
@@ -46,7 +49,7 @@ def train(
 ) -> None:
     """Train the open model's reader on generated English, and with --start-from on people's too."""
     earlier = Bundle.open(start_from) if start_from else None
-    if not earlier and (questions or data or not wordnet):
+    if not earlier and (questions or data or descriptions or not wordnet):
         raise SetupError("train first with --wordnet alone; then give people's questions, with --start-from")
     known_labels = read_json(labels) if labels else None
 
@@ -64,6 +67,10 @@ def train(
         ]
         examples += [
             list(human.examples(teacher, recorded(teacher, path, Lines.ALL), True)) for path in data or ()
+        ]
+        examples += [
+            list(teaching.examples(teacher, read_episodes(read_records(path), teacher.perception.read)))
+            for path in descriptions or ()
         ]
     lexicon = (
         Lexicon.load(earlier.read(LEXICON)) if earlier and not wordnet else build_lexicon(wordnet or Path())

@@ -19,8 +19,8 @@ from deixis.training.orders.fitting import Description, fit_reranker, read_liter
 from deixis.training.orders.recordings import Episode, read_episodes
 from deixis.training.resolver.recordings import read_with_scenes
 
-LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.1
-EPOCHS_IN_STEPS, LEAST_STEPS = 0.15, 200  # steps for each description: about ten passes over them
+LEARNING_RATE, WEIGHT_DECAY = 6e-3, 0.2
+STEPS_PER_DESCRIPTION, LEAST_STEPS = 0.09, 200  # about six passes over them
 
 Data = Annotated[list[Path], Option(help="Recorded descriptions or commands, one JSON object a line.")]
 WhichLines = Annotated[Lines, Option(help="Which lines of --data to use, counting from 1.")]
@@ -34,7 +34,7 @@ def train(
     ] = SHIPPED,
     whole: Annotated[bool, Option("--whole", help="Copy its network too, and not only name it.")] = False,
     folds: Annotated[int, Option(min=0, help="First score so many folds, with each scene in one.")] = 0,
-    steps: Annotated[int | None, Option(min=1, help="By default, about ten passes over the data.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="By default, about six passes over the data.")] = None,
     seed: Seed = 0,
 ) -> None:
     """Fit open-en to the way in which people describe your scenes."""
@@ -45,7 +45,7 @@ def train(
         raise SetupError("--data has no description with words and a target")
     plan = Plan(
         0,
-        steps or max(round(EPOCHS_IN_STEPS * len(descriptions)), LEAST_STEPS),
+        steps or max(round(STEPS_PER_DESCRIPTION * len(descriptions)), LEAST_STEPS),
         seed,
         LEARNING_RATE,
         WEIGHT_DECAY,

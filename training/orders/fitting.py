@@ -1,10 +1,12 @@
 """Fitting a reranker to recorded descriptions."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
 import orjson
 import torch
 import torch.nn.functional as F
@@ -12,25 +14,30 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from deixis.models.open_en.geometry import Space
+from deixis.models.open_en.meaning import Mention
 from deixis.models.open_en.memory import Memory
 from deixis.models.open_en.orders.clauses import Clause, clauses_of
 from deixis.models.open_en.orders.grounding import Belief, Grounder
 from deixis.models.open_en.orders.listener import reranker_files
 from deixis.models.open_en.orders.network import Reranker
 from deixis.models.open_en.orders.reranking import FITTED_CUES, INPUTS, UNKNOWN_CUE, Evidence, cues_of
+from deixis.models.open_en.reading import Line, Reading
 from deixis.models.open_en.runner import OpenModel
 from deixis.models.open_en.scene import OpenScene
 from deixis.training.export import export_graph
 from deixis.training.loop import DEVICE, Plan, fit
 from deixis.training.orders.recordings import Episode
 
-BATCH, READ_AT_ONCE = 64, 128
+BATCH, SIZE_GROUPS, READ_AT_ONCE = 64, 5, 128
 LEAST_USES = 4  # of a word, for a vector of its own
+SIDE, OTHER_SIDE = re.compile("left|right"), {"left": "right", "right": "left"}
 WORD_DROPOUT, JITTER = 0.1, 0.01
 
 
 class Description(NamedTuple):
     scene: OpenScene
+    line: Line
+    reading: Reading
     clause: Clause
     belief: Belief
     target: int
@@ -49,14 +56,15 @@ def read_literally(model: OpenModel, episodes: Sequence[Episode]) -> Iterator[De
     firsts = [(scene, said) for scene, said in firsts if 0 < len(model.split(said.text)) <= model.max_words]
     for start in range(0, len(firsts), READ_AT_ONCE):
         batch = firsts[start : start + READ_AT_ONCE]
-        _, readings = model.readings(
+        lines, readings = model.readings(
             [model.start(scene) for scene, _ in batch], [said.text for _, said in batch]
         )
-        for (scene, said), reading in zip(batch, readings, strict=True):
+        for (scene, said), line, reading in zip(batch, lines, readings, strict=True):
             clause = clauses_of(reading)[0]
-            if subject := clause.meaning.subject:
-                belief = Grounder(scene, Memory(), model.listener.vectors).believe(subject)
-                yield Description(scene, clause, belief, scene.ids.index(said.target))
+            belief = Grounder(scene, Memory(), model.listener.vectors).believe(
+                clause.meaning.subject or Mention()
+            )
+            yield Description(scene, line, reading, clause, belief, scene.ids.index(said.target))
 
 
 def fit_reranker(
@@ -66,16 +74,16 @@ def fit_reranker(
     uses = Counter(cue for each in descriptions for cues in cues_of(each.clause) for cue in cues)
     cues = sorted(cue for cue, count in uses.items() if count >= LEAST_USES)
     evidence = Evidence(cues, model.listener.vectors)
-    examples = sorted(
-        filter(None, (_example(evidence, each) for each in descriptions)), key=lambda each: len(each.unfitted)
-    )
+    examples = [example for each in descriptions for example in _examples(evidence, each)]
+    examples.sort(key=lambda each: len(each.unfitted))
     torch.manual_seed(plan.seed)
     network = Reranker(UNKNOWN_CUE + 1 + len(cues), evidence.vectors.width)
 
     def objective(rng: Random, _progress: float) -> dict[str, Tensor]:
         # Scenes of like size, since padding costs as its square
-        middle, reach = rng.randrange(len(examples)), max(len(examples) // 6, BATCH)
-        batch = rng.choices(examples[max(middle - reach, 0) : middle + reach], k=BATCH)
+        part = rng.randrange(SIZE_GROUPS)
+        start, end = (len(examples) * each // SIZE_GROUPS for each in (part, part + 1))
+        batch = rng.choices(examples[start : end + 1], k=BATCH)
         inputs = [
             pad_sequence(list(part), batch_first=True).to(DEVICE)
             for part in zip(*(each.inputs for each in batch), strict=True)
@@ -97,15 +105,22 @@ def fit_reranker(
     return {graph: _export(network), cues_file: orjson.dumps(cues)}
 
 
-def _example(evidence: Evidence, description: Description) -> Example | None:
-    scene, clause, belief, target = description
+def _examples(evidence: Evidence, description: Description) -> Iterator[Example]:
+    """As it was said, and in a mirror."""
+    scene, _, _, clause, belief, target = description
     kept, inputs = evidence.of(scene, clause, belief)
     if target not in kept:
-        return None
-    unfitted = sum(torch.tensor(belief.cues[cue][kept]).log() for cue in belief.cues.keys() - FITTED_CUES)
-    return Example(
-        list(map(torch.from_numpy, inputs)), torch.as_tensor(unfitted).float(), kept.tolist().index(target)
-    )
+        return
+    unfitted = np.log([belief.cues[cue][kept] for cue in belief.cues.keys() - FITTED_CUES]).sum(0, np.float32)
+    _, _, labels, boxes, *literal = inputs
+    cues = [
+        tuple(SIDE.sub(lambda side: OTHER_SIDE[side[0]], cue) for cue in each) for each in cues_of(clause)
+    ]
+    mirrored = [*evidence.of_words(cues), labels, boxes * np.array([-1, 1, 1, 1, 1, 1], np.float32), *literal]
+    for arrays in (inputs, mirrored):
+        yield Example(
+            list(map(torch.from_numpy, arrays)), torch.from_numpy(unfitted), kept.tolist().index(target)
+        )
 
 
 def _export(network: Reranker) -> bytes:

@@ -20,6 +20,8 @@ class Clause(NamedTuple):
     tags: list[Tag]
     owners: list[Link]
     """For each word, the link of the mention that it belongs to."""
+    is_new: bool = True
+    """Unless it completes or corrects the last order."""
 
     @property
     def is_forbidden(self) -> bool:

@@ -33,7 +33,7 @@ def follow(
     rerankers: Mapping[Space, RerankerGraph],
 ) -> Plan:
     grounder, clauses = Grounder(scene, memory, vectors), clauses_of(reading)
-    resolver = Resolver(grounder, rerankers, reading.ordering)
+    resolver = Resolver(grounder, rerankers.get(scene.geometry.space), reading)
     task, subject = memory.task, clauses[0].meaning.subject
     is_fragment = len(clauses) == 1 and not clauses[0].action and reading.is_order
     is_correction = is_fragment and (
@@ -84,7 +84,7 @@ def _continued(clause: Clause, task: Task, grounder: Grounder) -> tuple[Clause, 
             links = [Mention(task.relation, Reference.IT, ids=(task.place or "",))]
     grounder.exact.leaned.add(grounder.memory.turn)
     meaning = Meaning(Operation.DESCRIPTION, Mention(links=links), subject)
-    return clause._replace(meaning=meaning, action=task.action), *priors
+    return clause._replace(meaning=meaning, action=task.action, is_new=False), *priors
 
 
 def _with_pronouns(clause: Clause, earlier: Sequence[Resolution], grounder: Grounder) -> Clause:

@@ -1,6 +1,6 @@
 """What the words of a mention say of each object, taken literally. Logic is exact, and geometry is soft."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,6 +21,8 @@ from deixis.models.open_en.worlds import World
 EXACT_ROLES = (Role.ID, Role.ODD, Role.TWIN, Role.COMMON, Role.HIDDEN)
 EXACT_LINKS = (Link.SAME, Link.DIFFERENT, Link.MORE, Link.LESS)
 DISTANCES = {Link.NEAREST: -1, Link.FARTHEST: 1}
+FROM_A_VIEW = {Role.LEFT, Role.RIGHT, Role.FRONT, Role.BACK, Link.LEFT, Link.RIGHT, Link.FRONT, Link.BEHIND}
+VIEW_SAID, VIEW_GUESSED = 0.8, 0.6
 RIVAL, MAX_ANCHORS = 0.08, 32  # a rival has this share of the leader's weight
 MISREAD = 0.015  # the floor under each relation, so that one misread landmark does not decide
 OUTRANKED = 0.005  # for an object that is no rival
@@ -39,6 +41,8 @@ class Belief:
     """As the speaker sees it."""
     unchecked: int = 0
     """How many things were said that the scene cannot check."""
+    trust: float = 1
+    """That the speaker's left is the one that was worked out."""
     landmark: Array | None = None
 
     def add(self, cue: str, found: Suitability | None) -> None:
@@ -51,9 +55,9 @@ class Belief:
     def prefer(self, cue: str, preference: Array) -> None:
         self.cues[cue] = self.cues[cue] * preference if cue in self.cues else preference
 
-    def weights(self) -> Array:
+    def weights(self, cues: Container[str] | None = None) -> Array:
         """1 for the leader."""
-        weights, *others = self.cues.values()
+        weights, *others = (cue for name, cue in self.cues.items() if cues is None or name in cues)
         for cue in others:
             weights = weights * cue
         return weights / max(weights.max(), 1e-300)
@@ -92,6 +96,9 @@ class Grounder:
                 self.relate(link, belief)
         if rankings or measures or not mention.words.keys().isdisjoint((*PLACES, Role.ORDINAL, Role.CORNER)):
             self._rank(mention, belief, rankings, measures)
+        said = {*mention.words, *(link.link for link in mention.links)}
+        if self.scene.geometry.is_view_unknown and not said.isdisjoint(FROM_A_VIEW):
+            belief.trust = VIEW_SAID if Link.FACING in said else VIEW_GUESSED
         return belief
 
     def _describe(self, mention: Mention, belief: Belief) -> list[Term]:

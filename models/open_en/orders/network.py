@@ -15,7 +15,7 @@ OWN_FEATURES = 15 + 5 * KEYS + 2
 
 
 class Reranker(nn.Module):
-    def __init__(self, cues: int, vector_width: int, width: int = 64, dropout: float = 0.15) -> None:
+    def __init__(self, cues: int, vector_width: int, width: int = 64, dropout: float = 0.2) -> None:
         super().__init__()
         self.cues = nn.Embedding(cues, width, padding_idx=0)
         nn.init.normal_(self.cues.weight[1:], std=0.3)

@@ -37,17 +37,20 @@ class Evidence:
     ) -> tuple[NDArray[np.intp], list[NDArray[Any]]]:
         """The objects that it covers, and the inputs for them."""
         size, labels = len(scene.objects), self.vectors.stack(scene.names)
-        words, landmark = np.array(list(map(self.vectors.of, clause.words))), belief.landmark
+        (cues, words), landmark = self.of_words(cues_of(clause)), belief.landmark
         landmark = np.ones(size) if landmark is None else landmark
         literal = np.log(np.stack([belief.cues.get(cue, np.ones(size)) for cue in FITTED_CUES], 1).clip(1e-5))
         kept = np.arange(size)
         if size > MAX_OBJECTS:
             interest = (words @ labels.T).max(0) + belief.weights() ** 0.2 + landmark
             kept = np.argsort(-interest, kind="stable")[:MAX_OBJECTS]
-        cues = np.array([[self.cues.get(cue, UNKNOWN_CUE) for cue in each] for each in cues_of(clause)])
         boxes = belief.geometry.boxes(belief.rivals()[0])
         by_object = (labels, boxes, literal - literal.max(0), landmark)
         return kept, [cues, words, *(each[kept].astype(np.float32) for each in by_object)]
+
+    def of_words(self, cues: Sequence[Sequence[str]]) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        indices = np.array([[self.cues.get(cue, UNKNOWN_CUE) for cue in each] for each in cues], np.int64)
+        return indices, np.array([self.vectors.of(word) for word, *_ in cues])
 
 
 class RerankerGraph:

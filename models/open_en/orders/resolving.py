@@ -1,11 +1,10 @@
 """From one clause's beliefs to a decision: the objects to act on, or those to ask back about."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from deixis.models.open_en.geometry import Array, Space
+from deixis.models.open_en.geometry import Array
 from deixis.models.open_en.lexicon import number_in
 from deixis.models.open_en.meaning import (
     LOOSE_LINKS,
@@ -21,10 +20,16 @@ from deixis.models.open_en.orders.clauses import Clause
 from deixis.models.open_en.orders.grounding import Belief, Grounder
 from deixis.models.open_en.orders.placing import unrelated
 from deixis.models.open_en.orders.reranking import RerankerGraph
+from deixis.models.open_en.reading import Reading
 from deixis.models.open_en.verdict import judge
 from deixis.models.resolver.best import LEAD, LEAST_PROBABILITY
 
 HOLDERS = (Link.ON, Link.IN, Link.TOWARD)
+TRUSTED, MISREADING = (
+    0.92,
+    0.15,
+)  # the other cues count less for each unchecked word, and in an unsure reading
+CERTAIN_CUES = ("context", "kind", "looks")
 PLAIN = 0.9  # the literal score above which people's habits are not consulted
 IN_HAND, ALREADY_THERE = 5, 0.1  # for what is to be put somewhere
 
@@ -49,35 +54,21 @@ class Resolution:
 
 
 class Resolver:
-    def __init__(self, grounder: Grounder, rerankers: Mapping[Space, RerankerGraph], ordering: float) -> None:
-        """`ordering` is the chance that the utterance is an order at all."""
-        self.grounder, self.scene, self.memory, self.ordering = (
-            grounder,
-            grounder.scene,
-            grounder.memory,
-            ordering,
-        )
-        self.reranker = rerankers.get(self.scene.geometry.space)
+    def __init__(self, grounder: Grounder, reranker: RerankerGraph | None, reading: Reading) -> None:
+        self.grounder, self.reranker, self.reading = grounder, reranker, reading
+        self.scene, self.memory = grounder.scene, grounder.memory
 
     def resolve(
         self, clause: Clause, prior: Array | None = None, place_prior: Array | None = None
     ) -> Resolution:
         subject, links = clause.meaning.subject, clause.meaning.predicate.links
-        nothing = Choice(np.full(len(self.scene.objects), 1 / len(self.scene.objects)))
         if subject is None:
-            return Resolution(clause, nothing)
-        relation, place, earlier = self._destination(links, place_prior)
-        if links and (task := self.memory.task) and task.targets:
-            in_hand = self.grounder.mask(self.grounder.exact.indices(task.targets), 1 / IN_HAND)
-            prior = in_hand if prior is None else prior * in_hand
-        if relation and place and place.chosen and relation != Link.TOWARD:
-            free = unrelated(self.scene.geometry, relation, place.chosen, np.ones(len(place.chosen)))
-            movable = (
-                np.ones(len(nothing.scores)) if free is None else np.maximum(free.preference, ALREADY_THERE)
-            )
-            movable[place.chosen] = ALREADY_THERE**2
-            prior = movable if prior is None or earlier else prior * movable
-        choices = [self._choose(part, clause, prior, earlier) for part in subject.conjuncts()]
+            belief = self.grounder.believe(Mention())
+            return Resolution(clause, Choice(self._scores(belief, clause)))
+        relation, place, hints = self._destination(links, place_prior)
+        if relation and place:
+            prior = self._movable(relation, place.chosen) * (1 if prior is None else prior)
+        choices = [self._choose(part, clause, prior, hints) for part in subject.conjuncts()]
         target = choices[0] if len(choices) == 1 else _together(choices)
         if clause.is_forbidden:
             return Resolution(clause, Choice(target.scores))
@@ -85,37 +76,49 @@ class Resolver:
             place = Choice(place.scores)
         return Resolution(clause, target, relation, place)
 
+    def _movable(self, relation: Link, places: list[int]) -> Array:
+        """What is to be put somewhere is likely in hand, and not there yet."""
+        grounder, task = self.grounder, self.memory.task
+        prior = grounder.mask(grounder.exact.indices(task.targets if task else ()), 1 / IN_HAND)
+        if places and (free := unrelated(self.scene.geometry, relation, places, np.ones(len(places)))):
+            prior *= np.maximum(free.preference, ALREADY_THERE)
+        prior[places] *= ALREADY_THERE**2
+        return prior
+
     def _choose(self, mention: Mention, clause: Clause, prior: Array | None, hints: list[Mention]) -> Choice:
         belief = self.grounder.believe(mention, prior)
         self._hint(belief, hints)
-        literal = scores = _normalised(belief.weights())
-        if self.reranker and (belief.unchecked or literal.max() < PLAIN or literal @ belief.holds < PLAIN):
-            scores = self.reranker.scores(self.scene, clause, belief)
-        choice = Choice(scores, self.ordering * float(scores @ belief.holds))
-        fitting = (belief.holds > LEAST_PROBABILITY).nonzero()[0].tolist()
-        is_named = bool(mention[Role.NOUN] or mention[Role.TERM] or prior is not None)
-        if (
-            not mention.is_singular
-            and mention.reference != Reference.SOME
-            and (len(fitting) > 1 or mention[Role.NUMBER])
-        ):
-            choice.chosen = self._all(mention) if self.ordering > LEAST_PROBABILITY else []
-            choice.match = self.ordering if choice.chosen else min(choice.match, LEAST_PROBABILITY)
-        elif (
-            mention.reference == Reference.SOME
-            and is_named
-            and not belief.unchecked
-            and self._any_will_do(clause)
-        ):
-            choice.chosen = [int(scores.argmax())] if choice.match > LEAST_PROBABILITY else []
+        scores, holds = self._scores(belief, clause), belief.holds * self.reading.ordering
+        choice = Choice(scores, float(scores @ holds))
+        is_plural = not mention.is_singular and mention.reference != Reference.SOME
+        if is_plural and (mention[Role.NUMBER] or (holds > LEAST_PROBABILITY).sum() > 1):
+            choice.chosen = self._all(mention) if self.reading.ordering > LEAST_PROBABILITY else []
+            choice.match = self.reading.ordering if choice.chosen else min(choice.match, LEAST_PROBABILITY)
+        elif self._any_will_do(mention, clause) and not belief.unchecked:
+            _take_any(choice, holds)
         else:
-            _single_out(choice, literal, belief.holds * self.ordering)
+            _single_out(choice, belief.weights(), holds)
         return choice
 
-    def _any_will_do(self, clause: Clause) -> bool:
-        """ "Bring me a mug" leaves the choice open. "A man on a horse" means a certain one."""
-        task = self.memory.task
-        return clause.meaning.operation == Operation.COMMAND or bool(task and task.candidates)
+    def _scores(self, belief: Belief, clause: Clause) -> Array:
+        """The literal ones, unless they leave a doubt. People's habits then decide, where those are known."""
+        literal = _normalised(belief.weights())
+        is_named = (
+            len(belief.cues.keys() & {"kind", "looks"}) > 0 or clause.meaning.operation == Operation.COMMAND
+        )
+        is_plain = is_named and not belief.unchecked and literal.max() * (literal @ belief.holds) > PLAIN
+        if self.reranker and not is_plain and clause.words:
+            return self.reranker.scores(self.scene, clause, belief)
+        trust = TRUSTED**belief.unchecked * self.reading.chance**MISREADING * belief.trust
+        return trust * literal + (1 - trust) * _normalised(belief.weights(CERTAIN_CUES))
+
+    def _any_will_do(self, mention: Mention, clause: Clause) -> bool:
+        """ "Bring me a mug" leaves the choice open, and so does "either". "A man on a horse" does not."""
+        is_named = clause.meaning.operation == Operation.COMMAND and (
+            mention[Role.NOUN] or mention[Role.TERM]
+        )
+        is_a_reply = not clause.is_new and self.memory.task and self.memory.task.candidates
+        return mention.reference == Reference.SOME and bool(is_named or is_a_reply)
 
     def _all(self, mention: Mention) -> list[int]:
         """Which things a plural takes in is a matter of logic. A word that cannot be checked leaves none."""
@@ -148,14 +151,14 @@ class Resolver:
     def _place(self, link: Mention, hints: list[Mention], prior: Array | None) -> Choice:
         belief = self.grounder.believe(link, prior)
         self._hint(belief, hints)
-        scores = _normalised(belief.weights())
-        choice = Choice(scores, self.ordering * float(scores @ belief.holds))
+        scores, holds = _normalised(belief.weights()), belief.holds * self.reading.ordering
+        choice = Choice(scores, float(scores @ holds))
         if link.link == Link.BETWEEN or link.linked(Link.PLUS) or link.negated:
-            return Choice(scores)  # no one object is that place
-        if link.reference == Reference.SOME and "kind" in belief.cues and choice.match > LEAST_PROBABILITY:
-            choice.chosen = [int(scores.argmax())]
+            return choice  # no one object is that place
+        if link.reference == Reference.SOME and "kind" in belief.cues:
+            _take_any(choice, holds)
         else:
-            _single_out(choice, scores, belief.holds * self.ordering)
+            _single_out(choice, scores, holds)
         return choice
 
     def _hint(self, belief: Belief, hints: list[Mention]) -> None:
@@ -164,6 +167,11 @@ class Resolver:
         for hint in hints:
             self.grounder.relate(hint, belief)
         belief.holds, belief.unchecked = holds, unchecked
+
+
+def _take_any(choice: Choice, holds: Array) -> None:
+    if holds[leader := int(choice.scores.argmax())] > LEAST_PROBABILITY:
+        choice.chosen = [leader]
 
 
 def _single_out(choice: Choice, literal: Array, holds: Array) -> None:
