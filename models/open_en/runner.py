@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import orjson
 from pydantic import BaseModel
@@ -29,6 +30,7 @@ from deixis.models.open_en.orders.hearing import versions
 from deixis.models.open_en.orders.listener import VECTORS, Listener, Versions, is_an_order, load_rerankers
 from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.perception import OpenPerception
+from deixis.models.open_en.reader import LineReader, Pending
 from deixis.models.open_en.reading import Choices, Line, Reading, Speller
 from deixis.models.open_en.reliability import DETECTED, factors
 from deixis.models.open_en.remembering import remember
@@ -68,11 +70,9 @@ class OpenState(NamedTuple):
 class Batch(NamedTuple):
     """For each utterance: the lines of what it may settle, and one for each of its versions."""
 
-    lines: list[Line]
+    pending: Pending
     shares: list[list[float]]
     """Of each utterance's versions."""
-    arrays: Any
-    """The graph's inputs, and after it has run, its outputs."""
 
 
 class Heard(NamedTuple):
@@ -112,6 +112,7 @@ class OpenModel(DialogModel):
             self.listener = Listener(vectors, rerankers | load_rerankers(bundle, vectors, device))
         vocabulary = Vocabulary(lexicon, [self.domain, Domain.load(EVERYDAY)])
         self.speller = Speller(words, vocabulary, settings.choices)
+        self.reader = LineReader(self.speller, self.graph)
         images = ObjectPerception(self.domain, self.max_objects, find_detector(bundle, device))
         self.perception = OpenPerception(vocabulary, images)
 
@@ -132,15 +133,15 @@ class OpenModel(DialogModel):
             texts = [*(each.words for each in utterance.settles), *(words for _, words in heard)]
             lines += [self.speller.line(words, state.scene.matcher, utterance.is_caption) for words in texts]
             shares.append([share for share, _ in heard])
-        return Batch(lines, shares, self.speller.encode(lines))
+        return Batch(self.reader.prepare(lines), shares)
 
     def run(self, prepared: Batch) -> Batch:
-        return prepared._replace(arrays=self.graph(prepared.arrays))
+        return Batch(self.reader.run(prepared.pending), prepared.shares)
 
     def finish(
         self, states: Sequence[OpenState], utterances: Sequence[Utterance], ran: Batch
     ) -> list[tuple[OpenState, Answer]]:
-        rows, results, end = self.speller.decode(ran.lines, ran.arrays), [], 0
+        rows, results, end = self.reader.finish(ran.pending), [], 0
         for state, utterance, shares in zip(states, utterances, ran.shares, strict=True):
             start, end = end, end + len(utterance.settles) + len(shares)
             earlier, own = rows[start : end - len(shares)], rows[end - len(shares) : end]
@@ -149,13 +150,14 @@ class OpenModel(DialogModel):
             if utterance.is_streamed and not answer.pointing:
                 answer = answer._replace(pointing=self.listener.point(state.scene, state.memory, heard))
             results.append(
-                (after, answer._replace(unknown_words=self.speller.unknown_words(ran.lines[end - 1])))
+                (after, answer._replace(unknown_words=self.speller.unknown_words(ran.pending.lines[end - 1])))
             )
         return results
 
     def readings(self, states: Sequence[OpenState], texts: Sequence[str]) -> tuple[list[Line], list[Reading]]:
-        ran = self.run(self.prepare(states, list(map(self.read, texts))))
-        return ran.lines, self.speller.decode(ran.lines, ran.arrays)
+        pairs = zip(states, texts, strict=True)
+        lines = [self.speller.line(self.read(text).words, state.scene.matcher) for state, text in pairs]
+        return lines, self.reader(lines)
 
     def reply(
         self, state: OpenState, readings: Sequence[Reading], is_caption: bool, versions: Versions = ()
@@ -201,11 +203,8 @@ class OpenModel(DialogModel):
             ):
                 return None
             among = Mention(Link.AMONG, ids=asked.verdict.answerer.ids(pool))
-            meaning.subject.links.append(among)
-            verdict = judge(
-                state.scene, state.memory, Meaning(Operation.DESCRIPTION, Mention(), meaning.subject)
-            )
-            meaning.subject.links.pop()
+            subject = replace(meaning.subject, links=[*meaning.subject.links, among])
+            verdict = judge(state.scene, state.memory, Meaning(Operation.DESCRIPTION, Mention(), subject))
             if verdict.doubt not in (None, "ambiguous") or verdict.finding is None:
                 return None
             pool, chance = verdict.wavering if verdict.doubt else verdict.finding.found, chance * reply.chance

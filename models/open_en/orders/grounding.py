@@ -14,6 +14,7 @@ from deixis.models.open_en.orders import placing
 from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.orders.wording import FALSE, Suitability, Wording
 from deixis.models.open_en.ranking import BLUR
+from deixis.models.open_en.recalling import recalled
 from deixis.models.open_en.scene import OpenScene
 from deixis.models.open_en.selection import Selector
 from deixis.models.open_en.worlds import World
@@ -26,7 +27,7 @@ VIEW_SAID, VIEW_GUESSED = 0.8, 0.6
 RIVAL, MAX_ANCHORS = 0.08, 32  # a rival has this share of the leader's weight
 MISREAD = 0.015  # the floor under each relation, so that one misread landmark does not decide
 OUTRANKED = 0.005  # for an object that is no rival
-UNFAMILIAR, BACKGROUND = 0.1, 0.12  # of a kind not talked about; of a rival's area, below which few count it
+UNFAMILIAR, BACKGROUND = 0.05, 0.12  # of a kind not talked about; of a rival's area, below which few count it
 LANDMARK_DENIED = 0.3  # that the words hold, where the scene shows that their landmark is not there
 
 
@@ -154,22 +155,15 @@ class Grounder:
             tried = (memory.it, *(memory.task.rejected if memory.task else ()))
             untried = self.mask([at for at, id in enumerate(self.scene.ids) if id not in tried])
             belief.add("context", Suitability(untried, untried))
-        is_recalled = bool(mention[Role.EARLIER] or mention[Role.FIRST])
-        is_narrowed = (
-            is_measured or mention.links or not mention.words.keys().isdisjoint((*PLACES, Role.ORDINAL))
+        is_ranked = is_measured or not mention.words.keys().isdisjoint((*PLACES, Role.MOST, Role.ORDINAL))
+        is_narrowed, rivals = is_ranked or bool(mention.links), belief.rivals()[0]
+        is_familiar = mention.reference == Reference.FAMILIAR  # "the left one" is of the kind just named
+        favoured = (
+            recalled(exact, mention, rivals, is_narrowed and not is_familiar) if len(rivals) > 1 else rivals
         )
-        if is_recalled or mention.reference == Reference.FAMILIAR or not is_narrowed:
-            kept = (Role.NOUN, Role.EARLIER, Role.FIRST, Role.OTHER, *[Role.TERM] * (not is_measured))
-            plain = Mention(
-                Link.SUBJECT, mention.reference, words={role: list(mention[role]) for role in kept}
-            )
-            exact.wavering, exact.is_guess = (), False
-            try:
-                chosen = exact.single_out(plain, belief.rivals()[0])
-            except NoReferentError:
-                return
-            familiar = exact.wavering or [chosen]
-            belief.prefer("context", self.mask(familiar, UNFAMILIAR / 2 if is_narrowed else FALSE))
+        if len(favoured) < len(rivals):
+            belief.prefer("context", self.mask(favoured, UNFAMILIAR if is_narrowed else FALSE))
+            belief.holds = belief.holds * (1 if favoured else FALSE)
 
     # Landmarks
 

@@ -29,7 +29,7 @@ TRUSTED, MISREADING = (
     0.92,
     0.15,
 )  # the other cues count less for each unchecked word, and in an unsure reading
-CERTAIN_CUES = ("context", "kind", "looks")
+CERTAIN_CUES = {"context", "kind", "looks"}
 PLAIN = 0.9  # the literal score above which people's habits are not consulted
 IN_HAND, ALREADY_THERE = 5, 0.1  # for what is to be put somewhere
 
@@ -101,16 +101,25 @@ class Resolver:
         return choice
 
     def _scores(self, belief: Belief, clause: Clause) -> Array:
-        """The literal ones, unless they leave a doubt. People's habits then decide, where those are known."""
+        """The literal ones. Where they leave a doubt, people's habits decide, if those are known."""
         literal = _normalised(belief.weights())
-        is_named = (
-            len(belief.cues.keys() & {"kind", "looks"}) > 0 or clause.meaning.operation == Operation.COMMAND
-        )
-        is_plain = is_named and not belief.unchecked and literal.max() * (literal @ belief.holds) > PLAIN
-        if self.reranker and not is_plain and clause.words:
+        if self.reranker and self._is_open_to_habit(belief, literal, clause):
             return self.reranker.scores(self.scene, clause, belief)
         trust = TRUSTED**belief.unchecked * self.reading.chance**MISREADING * belief.trust
+        if trust > 0.999 or belief.cues.keys() <= CERTAIN_CUES:
+            return literal
         return trust * literal + (1 - trust) * _normalised(belief.weights(CERTAIN_CUES))
+
+    def _is_open_to_habit(self, belief: Belief, literal: Array, clause: Clause) -> bool:
+        """Habits were fitted to lone descriptions, so the conversation and a plain command go before them."""
+        if belief.cues["context"] is not self.grounder.present or not clause.words:
+            return False
+        if belief.unchecked or clause.meaning.operation == Operation.COMMAND:
+            return bool(belief.unchecked)
+        return (
+            belief.cues.keys().isdisjoint(("kind", "looks"))
+            or literal.max() * (literal @ belief.holds) < PLAIN
+        )
 
     def _any_will_do(self, mention: Mention, clause: Clause) -> bool:
         """ "Bring me a mug" leaves the choice open, and so does "either". "A man on a horse" does not."""
