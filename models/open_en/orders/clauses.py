@@ -31,7 +31,12 @@ class Clause(NamedTuple):
 def clauses_of(reading: Reading) -> list[Clause]:
     verbs = [place for place, tag in enumerate(reading.tags, 1) if tag.role in (Role.VERB, Role.STEP)]
     bounds = [1, *verbs[1:MAX_CLAUSES], len(reading.tags) + 1]
-    return [_clause(reading, range(start, end)) for start, end in pairwise(bounds)]
+    clauses = [_clause(reading, range(start, end)) for start, end in pairwise(bounds)]
+    for clause, following in pairwise(clauses):  # to forbid a step is to forbid what it serves
+        following.meaning.predicate.negated |= clause.is_forbidden and (
+            clause.is_step or not clause.meaning.subject
+        )
+    return clauses
 
 
 def _clause(reading: Reading, places: range) -> Clause:

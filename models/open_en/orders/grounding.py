@@ -22,6 +22,7 @@ from deixis.models.open_en.worlds import World
 EXACT_ROLES = (Role.ID, Role.ODD, Role.TWIN, Role.COMMON, Role.HIDDEN)
 EXACT_LINKS = (Link.SAME, Link.DIFFERENT, Link.MORE, Link.LESS)
 DISTANCES = {Link.NEAREST: -1, Link.FARTHEST: 1}
+UNNAMED = 0.45  # that they hold, where all that says what the thing is cannot be checked
 FROM_A_VIEW = {Role.LEFT, Role.RIGHT, Role.FRONT, Role.BACK, Link.LEFT, Link.RIGHT, Link.FRONT, Link.BEHIND}
 VIEW_SAID, VIEW_GUESSED = 0.8, 0.6
 RIVAL, MAX_ANCHORS = 0.08, 32  # a rival has this share of the leader's weight
@@ -97,6 +98,12 @@ class Grounder:
                 self.relate(link, belief)
         if rankings or measures or not mention.words.keys().isdisjoint((*PLACES, Role.ORDINAL, Role.CORNER)):
             self._rank(mention, belief, rankings, measures)
+        if (
+            belief.unchecked
+            and belief.cues.keys().isdisjoint(("kind", "looks"))
+            and belief.cues["context"] is context
+        ):
+            belief.holds = belief.holds * UNNAMED
         said = {*mention.words, *(link.link for link in mention.links)}
         if self.scene.geometry.is_view_unknown and not said.isdisjoint(FROM_A_VIEW):
             belief.trust = VIEW_SAID if Link.FACING in said else VIEW_GUESSED
@@ -106,19 +113,19 @@ class Grounder:
         """Returns the words that rank: "cheapest", or "big" where sizes are numbers."""
         if not mention[Role.NOUN] and (implied := self._implied_nouns(mention)):
             mention = replace(mention, words=mention.words | {Role.NOUN: implied})
-        groups, nouns, measures = (
-            self.exact.matches(mention),
-            len(mention[Role.NOUN]),
-            list(mention[Role.MOST]),
-        )
-        if nouns:
-            belief.add("kind", self.wording.kind(groups[0], mention))
-            belief.unchecked += nouns - 1
+        groups, nouns = self.exact.matches(mention), len(mention[Role.NOUN])
+        modifiers, measures = [], list(mention[Role.MOST])
         for group in groups[nouns:]:
-            if self.exact.is_a_measure(group[0][0]):
-                measures.append(group[0][0])
+            if self.exact.is_a_measure(term := group[0][0]):
+                measures.append(term)
+            elif nouns and self.wording.is_a_modifier(*group[0]):
+                modifiers += [term.text for term, _ in group]
+                belief.unchecked += not (group[0][1].sure and group[0][1].is_part)
             else:
-                belief.add("looks", self.wording.looks(group, mention[Role.NOUN]))
+                belief.add("looks", self.wording.looks(group))
+        if nouns:
+            belief.add("kind", self.wording.kind(*groups[0][0], modifiers))
+            belief.unchecked += nouns - 1
         if exact := {role: mention.words[role] for role in EXACT_ROLES if role in mention.words}:
             named = {role: list(mention[role]) for role in (Role.NOUN, Role.ATTRIBUTE) if mention[role]}
             belief.add("looks", self._exactly(Mention(reference=Reference.ONE, words=exact | named), belief))

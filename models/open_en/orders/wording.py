@@ -1,14 +1,14 @@
 """How well each object suits a mention's own words: its noun, and the terms that describe it."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from deixis.models.open_en.colours import EXAMPLES, distances_to
 from deixis.models.open_en.geometry import Array
-from deixis.models.open_en.matcher import Match
-from deixis.models.open_en.meaning import Mention, Role, Term
+from deixis.models.open_en.lexicon import WordClass
+from deixis.models.open_en.matcher import NO, YES, Match
+from deixis.models.open_en.meaning import Term
 from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.scene import OpenScene
 
@@ -17,7 +17,16 @@ UNKNOWN = 0.15  # against an object of which the scene confirms it
 BROADER, NARROWER = 0.9, 0.45  # a person, for "man"; a butter knife, for "knife" beside a knife
 SAME_SENSE, SLOPE, AT_MOST = 0.76, 10, 0.7  # a label's chance, from the cosine of its vector with the words'
 MODIFIER = 0.25  # a laptop, for "laptop bag"
-OTHER_KIND, OTHER_NAME = 0.3, 0.75  # a pipe wrench, for a known kind ("torque wrench"); or any other name
+OTHER_KIND = 0.4  # a pipe wrench, for "torque wrench"; a drill of the brand Bosch, for "Makita drill"
+ALIKE = 0.84  # the cosine of two compounds that name one kind
+DESCRIBING = (
+    WordClass.ADJECTIVE
+    | WordClass.QUALITY
+    | WordClass.ED
+    | WordClass.ING
+    | WordClass.COMPARATIVE
+    | WordClass.SUPERLATIVE
+)
 COLOUR_BLUR, COLOUR_REACH = 18, 45
 
 
@@ -34,68 +43,76 @@ class Wording:
         self.scene, self.matcher, self.vectors = scene, scene.matcher, vectors
         self.size = len(scene.objects)
 
-    def kind(self, nouns: list[tuple[Term, Match]], mention: Mention) -> Suitability:
+    def is_a_modifier(self, term: Term, match: Match) -> bool:
+        """Whether it names a kind, as "pipe" and "M6" do before a noun, and is no value of an attribute."""
+        phrase = self.scene.vocabulary.phrase(term.text)
+        if term.negated or match.attributes not in ((), (self.scene.noun,)) or match.loose:
+            return False
+        return bool(match.sure and match.is_part) or not phrase.classes & DESCRIBING
+
+    def kind(self, noun: Term, match: Match, modifiers: list[str]) -> Suitability:
         """Labels compete: what a dictionary does not match counts only where it matches nothing."""
-        noun, match = nouns[0]
         known = self._chances(match)
         known[list(match.loose)] = np.maximum(known[list(match.loose)], BROADER)
-        modifiers = [term.text for term in mention[Role.TERM] if self._modifies_a_label(term)]
-        phrase = self.scene.vocabulary.phrase(noun.text)
-        cosines = self.vectors.stack(self.scene.names) @ self.vectors.of(" ".join([*modifiers, phrase.text]))
-        likeness = cosines.astype(np.float64)
-        guessed = np.exp(SLOPE * (likeness - SAME_SENSE)).clip(1e-4, AT_MOST)
+        cosines = self.vectors.stack(self.scene.names) @ self.vectors.of(" ".join([*modifiers, noun.text]))
+        guessed = np.exp(SLOPE * (cosines.astype(float) - SAME_SENSE)).clip(1e-4, AT_MOST)
         if not known.any():
+            phrase = self.scene.vocabulary.phrase(noun.text)
             for modifier in modifiers:
                 guessed = np.maximum(guessed, MODIFIER * self._chances(self.matcher.match(modifier, True)))
-            if phrase.entry or phrase.is_code or (self.scene.labels and match.attributes):
-                return Suitability(guessed, np.minimum(guessed, MODIFIER))
-            return Suitability(guessed, guessed)
-        preference = known + FALSE * guessed
-        if not match.is_exact and len(match.facts) > 1:
-            preference *= self._closeness_of_names(noun, likeness, bool(modifiers))
-        return Suitability(preference, np.maximum(known, FALSE * guessed))
+            is_well_known = phrase.entry or any(map(str.isdigit, "".join([*modifiers, noun.text])))
+            is_denied = is_well_known or (self.scene.labels and match.attributes)
+            return Suitability(guessed, np.minimum(guessed, MODIFIER) if is_denied else guessed)
+        preference, holds = known + FALSE * guessed, np.maximum(known, FALSE * guessed)
+        if modifiers or (not match.is_exact and len(match.facts) > 1):
+            fitting = known.nonzero()[0].tolist()
+            kinds = np.array([self._subkind(index, noun, modifiers, cosines[index]) for index in fitting])
+            preference[fitting] *= kinds[:, 0] / kinds[:, 0].max()
+            holds[fitting] *= kinds[:, 1]
+        return Suitability(preference, holds)
 
-    def _closeness_of_names(self, noun: Term, likeness: Array, has_modifiers: bool) -> Array:
-        if has_modifiers:
-            return np.exp(SLOPE / 3 * (likeness - likeness.max()))
+    def _subkind(self, index: int, noun: Term, modifiers: list[str], cosine: float) -> tuple[float, float]:
+        """For an object that the noun fits, its preference and whether the whole name holds."""
         phrase = self.scene.vocabulary.phrase
-        is_named = np.array([phrase(label).lemma == phrase(noun.text).lemma for label in self.scene.names])
-        return np.where(is_named | ~is_named.any(), 1, NARROWER)
+        label, said = phrase(self.scene.names[index]), phrase(noun.text)
+        if not modifiers:
+            return 1 if label.lemma == said.lemma else NARROWER, 1
+        missing = [word for word in map(phrase, modifiers) if word.lemma not in label.parts]
+        if not missing:
+            return 1, 1
+        is_other_kind = label.parts and label.value != said.value and len(missing) == len(modifiers)
+        if is_other_kind and any(word.is_code for word in missing):
+            return FALSE, FALSE
+        # Any value that the vocabulary does not know may be what the modifier denies.
+        texts = (
+            self.matcher.likeliest(index, name) for name in self.matcher.values if name != self.scene.noun
+        )
+        is_named = any(
+            text and text not in (YES, NO) and text[0].isalpha() and not phrase(text).entry for text in texts
+        )
+        is_denied = (is_other_kind and cosine < ALIKE) or is_named
+        return UNKNOWN * np.exp(SLOPE / 3 * (cosine - 1)), OTHER_KIND if is_denied else 1
 
-    def _modifies_a_label(self, term: Term) -> bool:
-        entry = self.scene.vocabulary.phrase(term.text).entry
-        attributes = self.matcher.match(term.text, as_noun=False).attributes
-        return not term.negated and (not entry or entry.is_noun) and attributes in ((), (self.scene.noun,))
-
-    def looks(self, alternatives: list[tuple[Term, Match]], nouns: Sequence[Term]) -> Suitability | None:
+    def looks(self, alternatives: list[tuple[Term, Match]]) -> Suitability | None:
         """None where the scene says nothing of these terms."""
-        checked = [found for term, match in alternatives if (found := self._term(term, match, nouns))]
+        checked = [found for term, match in alternatives if (found := self._term(term, match))]
         if len(checked) < 2:
             return checked[0] if checked else None
         return Suitability(*np.max(checked, 0))
 
-    def _term(self, term: Term, match: Match, nouns: Sequence[Term]) -> Suitability | None:
+    def _term(self, term: Term, match: Match) -> Suitability | None:
         phrase = self.scene.vocabulary.phrase(term.text)
         if phrase.value in EXAMPLES and not term.negated and (rgb := self.scene.mean_colours) is not None:
             distances = distances_to(phrase.value, rgb)
             holds = np.exp((COLOUR_REACH - distances) / COLOUR_BLUR).clip(FALSE, 1)
             return Suitability(np.exp((distances.min() - distances) / COLOUR_BLUR) + FALSE, holds)
-        is_modifier = bool(nouns) and match.attributes == (self.scene.noun,) and not term.negated
-        if not (match.applies or match.loose) or (is_modifier and not match.is_part and not phrase.entry):
+        if not (match.applies or match.loose):
             return None
         chances = self._chances(match)
         if not chances.any():
             chances[list(match.loose)] = BROADER
         is_silent = chances == 0
         is_silent[list(match.applies - match.unknown)] = False
-        if (
-            is_modifier
-            and not phrase.is_code
-            and (match.is_part or (phrase.entry and phrase.entry.attribute == "label"))
-        ):
-            is_a_kind = self.scene.vocabulary.phrase(f"{term.text} {nouns[0].text}").senses
-            holds = np.where(is_silent, 1, np.maximum(chances, OTHER_KIND if is_a_kind else OTHER_NAME))
-            return Suitability(np.maximum(chances, UNKNOWN), holds)
         chances = 1 - chances if term.negated else chances
         return Suitability(
             np.where(is_silent, UNKNOWN, chances + FALSE),
