@@ -18,7 +18,6 @@ BROADER, NARROWER = 0.9, 0.45  # a person, for "man"; a butter knife, for "knife
 SAME_SENSE, SLOPE, AT_MOST = 0.76, 10, 0.7  # a label's chance, from the cosine of its vector with the words'
 MODIFIER = 0.25  # a laptop, for "laptop bag"
 OTHER_KIND = 0.4  # a pipe wrench, for "torque wrench"; a drill of the brand Bosch, for "Makita drill"
-ALIKE = 0.84  # the cosine of two compounds that name one kind
 DESCRIBING = (
     WordClass.ADJECTIVE
     | WordClass.QUALITY
@@ -90,8 +89,7 @@ class Wording:
         is_named = any(
             text and text not in (YES, NO) and text[0].isalpha() and not phrase(text).entry for text in texts
         )
-        is_denied = (is_other_kind and cosine < ALIKE) or is_named
-        return UNKNOWN * np.exp(SLOPE / 3 * (cosine - 1)), OTHER_KIND if is_denied else 1
+        return UNKNOWN * np.exp(SLOPE / 3 * (cosine - 1)), OTHER_KIND if is_other_kind or is_named else 1
 
     def looks(self, alternatives: list[tuple[Term, Match]]) -> Suitability | None:
         """None where the scene says nothing of these terms."""
