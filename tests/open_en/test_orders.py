@@ -112,6 +112,8 @@ def test_no_target(model, utterance):
         (["don't take the knife, take the plate"], [("take", ["plate"], None)], 0),
         (["put the cup in the drawer", "the middle one"], [("put", ["cup-1"], ("in", "drawer"))], 0),
         (["put the knife in the cup", "the left one"], [("put", ["knife"], ("in", "cup-0"))], 0),
+        (["put the knife in the left cup", "no, the middle cup"], [("put", ["knife"], ("in", "cup-1"))], 0),
+        (["put the knife on the plate", "put the left cup there"], [("put", ["cup-0"], ("to", "plate"))], 0),
         (["put the knife in the sink"], [(None, ["knife"], None)], 0),
     ],
 )
@@ -132,6 +134,13 @@ def test_corrections_do_not_return_to_what_was_rejected(model):
     assert conversation.ask("no, the middle one") == ["cup-1"]
     assert conversation.ask("no, the other one") == ["cup-2"]
     assert conversation.last.pointing.main.action == "take"
+
+
+def test_a_pronoun_does_not_move_to_another_object(model):
+    conversation = Conversation(model, DESK)
+    conversation.ask("what colour is the laptop")
+    conversation.show(DESK | {"objects": DESK["objects"][2:]})
+    assert conversation.ask("pick it up from the bowl") == []
 
 
 def test_what_is_to_be_put_somewhere_is_not_what_is_there_already(model):

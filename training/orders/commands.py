@@ -1,11 +1,12 @@
 """`deixis-train orders` and `deixis-train evaluate orders`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
+import orjson
 from typer import Argument, Option
 
 from deixis.models.bundle import Bundle, TrainingRun
@@ -39,31 +40,41 @@ def train(
 ) -> None:
     """Fit open-en to the way in which people describe your scenes."""
     model = _open(start_from)
-    episodes = [episode for path in data for episode in _read(model, path, Lines.ALL)]
-    descriptions = list(read_literally(model, episodes))
+    sources = {path: _read(model, path, Lines.ALL) for path in data}
+    descriptions = [each for episodes in sources.values() for each in read_literally(model, episodes)]
     if not descriptions:
         raise SetupError("--data has no description with words and a target")
-    plan = Plan(
-        0,
-        steps or max(round(STEPS_PER_DESCRIPTION * len(descriptions)), LEAST_STEPS),
-        seed,
-        LEARNING_RATE,
-        WEIGHT_DECAY,
-    )
-    scenes = list({id(episode.scene): None for episode in episodes})
-    if folds and not 2 <= folds <= len(scenes):
-        raise SetupError(f"--folds must be from 2 to the number of scenes, which is {len(scenes)}")
-    results = []
-    for fold in range(folds):
-        held_out = set(scenes[fold::folds])
-        with TemporaryDirectory() as folder:
-            others = [each for each in descriptions if id(each.scene) not in held_out]
-            trained = OpenModel(_write(model, others, plan, Path(folder), is_whole=False))
-            results += follow_all(trained, (episode for episode in episodes if id(episode.scene) in held_out))
-    bundle = _write(model, descriptions, plan, out, whole)
-    if results:
-        bundle.record_accuracy(_report(f"{folds} folds", results))
+    steps = steps or max(round(STEPS_PER_DESCRIPTION * len(descriptions)), LEAST_STEPS)
+    plan, figures = Plan(0, steps, seed, LEARNING_RATE, WEIGHT_DECAY), {}
+    for path, results in _cross_validate(model, sources, descriptions, plan, folds).items():
+        figures |= _report(f"{path.name.partition('.')[0]}, {folds} folds", results)
+    _write(model, descriptions, plan, out, whole).record_accuracy(figures)
     print(f"Wrote {out}. Serve it with: deixis serve --bundle {out}")
+
+
+def _cross_validate(
+    model: OpenModel,
+    sources: dict[Path, list[Episode]],
+    descriptions: list[Description],
+    plan: Plan,
+    folds: int,
+) -> dict[Path, list[Result]]:
+    """Equal scenes fall into one fold, from whichever file."""
+    contents = {
+        id(each.scene): orjson.dumps(each.scene.record) for episodes in sources.values() for each in episodes
+    }
+    numbers = {content: number for number, content in enumerate(dict.fromkeys(contents.values()))}
+    if folds == 1 or folds > len(numbers):
+        raise SetupError(f"--folds must be from 2 to the number of scenes, which is {len(numbers)}")
+    results: dict[Path, list[Result]] = defaultdict(list)
+    for fold in range(folds):
+        held_out = {scene for scene, content in contents.items() if numbers[content] % folds == fold}
+        others = [each for each in descriptions if id(each.scene) not in held_out]
+        with TemporaryDirectory() as folder:
+            trained = OpenModel(_write(model, others, plan, Path(folder), is_whole=False))
+        for path, episodes in sources.items():
+            results[path] += follow_all(trained, (each for each in episodes if id(each.scene) in held_out))
+    return results
 
 
 def _write(

@@ -16,8 +16,9 @@ from torch.nn.utils.rnn import pad_sequence
 from deixis.models.open_en.geometry import Space
 from deixis.models.open_en.meaning import Mention
 from deixis.models.open_en.memory import Memory
+from deixis.models.open_en.orders.belief import Belief
 from deixis.models.open_en.orders.clauses import Clause, clauses_of
-from deixis.models.open_en.orders.grounding import Belief, Grounder
+from deixis.models.open_en.orders.grounding import Grounder
 from deixis.models.open_en.orders.listener import reranker_files
 from deixis.models.open_en.orders.network import Reranker
 from deixis.models.open_en.orders.reranking import FITTED_CUES, INPUTS, UNKNOWN_CUE, Evidence, cues_of

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from deixis.models.open_en.meaning import VERBS, Link, Meaning, Mention, Operation, Role, Tag, Term, grow
 from deixis.models.open_en.reading import Reading
 
-ON_THE_PREDICATE = (Operation.VERIFY, Operation.STATEMENT, Operation.DESCRIPTION, Operation.OUTSIDE)
+DESCRIBING = (Operation.VERIFY, Operation.STATEMENT, Operation.DESCRIPTION, Operation.OUTSIDE)
 MAX_CLAUSES = 8
 
 
@@ -42,30 +42,21 @@ def clauses_of(reading: Reading) -> list[Clause]:
 def _clause(reading: Reading, places: range) -> Clause:
     span = slice(places.start - 1, places.stop - 1)
     words, tags = list(reading.words[span]), reading.tags[span]
-    meaning, _, left_out = grow(reading.operation, reading.words, reading.tags, places)
     verbs = [(word, tag) for word, tag in zip(words, tags, strict=True) if tag.role in VERBS]
-    predicate = meaning.predicate
-    predicate.negated = any(tag.negated for _, tag in verbs)
-    predicate.words = {role: terms for role, terms in predicate.words.items() if role not in VERBS}
-    subject = meaning.subject = meaning.topic or meaning.subject
-    if subject and reading.operation in ON_THE_PREDICATE:  # "the chair is by the door" describes a chair
-        subject.links += predicate.links
-        for role in list(predicate.words):
-            subject.words.setdefault(role, []).extend(predicate.words.pop(role))
-        predicate.links = []
+    meaning, _, left_out = grow(reading.operation, reading.words, reading.tags, places)
+    subject, said = meaning.topic or meaning.subject, meaning.predicate
+    is_described = reading.operation in DESCRIBING  # "the chair is by the door"
+    goals = [link for link in said.links if link.link != Link.FACING and not (subject and is_described)]
     if subject:
-        _adopt(subject, reading, [*left_out, *(place for place in reading.passed_over if place in places)])
-        subject.links += [link for link in predicate.links if link.link == Link.FACING]
-    predicate.links = [link for link in predicate.links if link.link != Link.FACING]
+        subject.links += [link for link in said.links if link not in goals]
+        for role in (role for role in said.words if role not in VERBS):
+            subject.words.setdefault(role if is_described else Role.ASIDE, []).extend(said[role])
+        for place in (*left_out, *(place for place in reading.passed_over if place in places)):
+            subject.words.setdefault(Role.ASIDE, []).append(Term(reading.words[place - 1]))
+    predicate = Mention(negated=any(tag.negated for _, tag in verbs), links=goals)
     owners = [
-        tag.link if tag.link != Link.NONE or not tag.parent else reading.tags[tag.parent - 1].link
+        reading.tags[tag.parent - 1].link if tag.link == Link.NONE and tag.parent else tag.link
         for tag in tags
     ]
-    action = " ".join(word for word, _ in verbs) or None
-    return Clause(meaning, action, any(tag.role == Role.STEP for tag in tags), words, tags, owners)
-
-
-def _adopt(subject: Mention, reading: Reading, places: list[int]) -> None:
-    """Words that the tree has no place for still say something of the subject."""
-    for place in places:
-        subject.words.setdefault(Role.ASIDE, []).append(Term(reading.words[place - 1]))
+    action, is_step = " ".join(word for word, _ in verbs) or None, any(tag.role == Role.STEP for tag in tags)
+    return Clause(Meaning(reading.operation, predicate, subject), action, is_step, words, tags, owners)

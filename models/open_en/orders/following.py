@@ -62,29 +62,41 @@ def _main(resolutions: Sequence[Resolution]) -> Resolution:
 
 
 def _continued(clause: Clause, task: Task, grounder: Grounder) -> tuple[Clause, Array | None, Array | None]:
-    """The last order with a part replaced or named at last; and priors for its target and place."""
-    indices, subject, links = grounder.exact.indices, clause.meaning.subject, clause.meaning.predicate.links
-    candidates = grounder.mask(indices(task.candidates), PASSED_OVER) if task.candidates else None
-    same_target = Mention(
-        Link.SUBJECT, Reference.THEM if len(task.targets) > 1 else Reference.IT, ids=task.targets
+    """The last order with a part replaced or named at last; and priors for its target and its place."""
+    subject, links = clause.meaning.subject, clause.meaning.predicate.links
+    is_for_the_place = (
+        subject and task.relation and task.targets and _may_be_the_place(subject, task, grounder)
     )
-    priors: tuple[Array | None, Array | None] = None, None
-    if subject and task.relation and task.targets and not task.place:
-        subject, links, priors = same_target, [replace(subject, link=task.relation)], (None, candidates)
-    elif subject is None and task.targets:
-        subject = same_target
+    if task.candidates:
+        prior = grounder.mask(grounder.exact.indices(task.candidates), PASSED_OVER)
+    elif subject and PLACES.isdisjoint(subject.words):  # "the middle one" is among them all
+        prior = grounder.without([task.place] if is_for_the_place else task.targets, PASSED_OVER)
     else:
-        untried = [at for at, id in enumerate(grounder.scene.ids) if id not in task.targets]
-        is_placed = subject and not PLACES.isdisjoint(subject.words)  # "the middle one" is among them all
-        priors = (
-            grounder.mask(untried, PASSED_OVER) if candidates is None and not is_placed else candidates,
-            None,
+        prior = None
+    priors = (None, prior) if is_for_the_place else (prior, None)
+    if subject and task.relation and is_for_the_place:
+        subject, links = None, [replace(subject, link=task.relation)]
+    elif task.relation and not links:
+        links = [Mention(task.relation, Reference.IT, ids=(task.place,) if task.place else ())]
+    if subject is None and task.targets:
+        subject = Mention(
+            Link.SUBJECT, Reference.THEM if task.targets[1:] else Reference.IT, ids=task.targets
         )
-        if task.relation and not links:
-            links = [Mention(task.relation, Reference.IT, ids=(task.place or "",))]
     grounder.exact.leaned.add(grounder.memory.turn)
     meaning = Meaning(Operation.DESCRIPTION, Mention(links=links), subject)
     return clause._replace(meaning=meaning, action=task.action, is_new=False), *priors
+
+
+def _may_be_the_place(said: Mention, task: Task, grounder: Grounder) -> bool:
+    """If that is still open, or is of the kind named: "no, the other bowl"."""
+    if task.place is None:
+        return True
+    named = {
+        grounder.scene.ids[at]
+        for noun in said[Role.NOUN]
+        for at in grounder.scene.matcher.match(noun.text, True).sure
+    }
+    return task.place in named and named.isdisjoint(task.targets)
 
 
 def _with_pronouns(clause: Clause, earlier: Sequence[Resolution], grounder: Grounder) -> Clause:
@@ -94,17 +106,17 @@ def _with_pronouns(clause: Clause, earlier: Sequence[Resolution], grounder: Grou
     if subject and subject.reference in (Reference.IT, Reference.THEM) and earlier:
         last = next((each for each in earlier[::-1] if not each.clause.is_step), None)
         if clause.is_step and last and last.place:
-            subject.ids = ids(last.place.chosen) or ("",)  # put it in the fridge and close it
+            subject.ids = ids(last.place.chosen)  # put it in the fridge and close it
         elif last or not (links and memory.it):
-            subject.ids = ids((last or earlier[-1]).target.chosen) or ("",)
+            subject.ids = ids((last or earlier[-1]).target.chosen)
     for link in links:
         if link.reference == Reference.IT:
             steps = [each.target.chosen for each in earlier if each.clause.is_step]
             is_taken = subject and subject.reference == Reference.IT
             if steps or (earlier and not is_taken):
-                link.ids = ids((steps or [earlier[-1].target.chosen])[-1]) or ("",)
+                link.ids = ids((steps or [earlier[-1].target.chosen])[-1])
             elif is_taken or link.link == Link.TOWARD:  # put it there too
-                link.ids = ((memory.task and memory.task.place) or "",)
+                link.ids = (memory.task.place,) if memory.task and memory.task.place else ()
     return clause
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deixis.models.open_en.geometry import Array
+from deixis.models.open_en.orders.belief import Belief
 from deixis.models.open_en.orders.clauses import Clause
-from deixis.models.open_en.orders.grounding import Belief
 from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.scene import OpenScene
 from deixis.models.runtime import Graph
@@ -44,7 +44,7 @@ class Evidence:
         if size > MAX_OBJECTS:
             interest = (words @ labels.T).max(0) + belief.weights() ** 0.2 + landmark
             kept = np.argsort(-interest, kind="stable")[:MAX_OBJECTS]
-        boxes = belief.geometry.boxes(belief.rivals()[0])
+        boxes = belief.geometry.boxes(belief.rivals())
         by_object = (labels, boxes, literal - literal.max(0), landmark)
         return kept, [cues, words, *(each[kept].astype(np.float32) for each in by_object)]
 

@@ -16,19 +16,18 @@ from deixis.models.open_en.meaning import (
     Reference,
     Role,
 )
+from deixis.models.open_en.orders.belief import Belief
 from deixis.models.open_en.orders.clauses import Clause
-from deixis.models.open_en.orders.grounding import Belief, Grounder
-from deixis.models.open_en.orders.placing import unrelated
+from deixis.models.open_en.orders.grounding import Grounder
+from deixis.models.open_en.orders.placing import Landmark, unrelated
 from deixis.models.open_en.orders.reranking import RerankerGraph
 from deixis.models.open_en.reading import Reading
 from deixis.models.open_en.verdict import judge
 from deixis.models.resolver.best import LEAD, LEAST_PROBABILITY
 
 HOLDERS = (Link.ON, Link.IN, Link.TOWARD)
-TRUSTED, MISREADING = (
-    0.92,
-    0.15,
-)  # the other cues count less for each unchecked word, and in an unsure reading
+# Places and relations count less for each unchecked word, and by a power of the reading's chance.
+TRUSTED, MISREADING = 0.85, 0.15
 CERTAIN_CUES = {"context", "kind", "looks"}
 PLAIN = 0.9  # the literal score above which people's habits are not consulted
 IN_HAND, ALREADY_THERE = 5, 0.1  # for what is to be put somewhere
@@ -80,7 +79,9 @@ class Resolver:
         """What is to be put somewhere is likely in hand, and not there yet."""
         grounder, task = self.grounder, self.memory.task
         prior = grounder.mask(grounder.exact.indices(task.targets if task else ()), 1 / IN_HAND)
-        if places and (free := unrelated(self.scene.geometry, relation, places, np.ones(len(places)))):
+        if places and (
+            free := unrelated(self.scene.geometry, relation, Landmark(places, np.ones(len(places))))
+        ):
             prior *= np.maximum(free.preference, ALREADY_THERE)
         prior[places] *= ALREADY_THERE**2
         return prior
@@ -116,10 +117,7 @@ class Resolver:
             return False
         if belief.unchecked or clause.meaning.operation == Operation.COMMAND:
             return bool(belief.unchecked)
-        return (
-            belief.cues.keys().isdisjoint(("kind", "looks"))
-            or literal.max() * (literal @ belief.holds) < PLAIN
-        )
+        return not belief.is_named or literal.max() * (literal @ belief.holds) < PLAIN
 
     def _any_will_do(self, mention: Mention, clause: Clause) -> bool:
         """ "Bring me a mug" leaves the choice open, and so does "either". "A man on a horse" does not."""

@@ -1,7 +1,5 @@
 """How well each object suits a mention's own words: its noun, and the terms that describe it."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from deixis.models.open_en.colours import EXAMPLES, distances_to
@@ -9,10 +7,10 @@ from deixis.models.open_en.geometry import Array
 from deixis.models.open_en.lexicon import WordClass
 from deixis.models.open_en.matcher import NO, YES, Match
 from deixis.models.open_en.meaning import Term
+from deixis.models.open_en.orders.belief import FALSE, Suitability
 from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.scene import OpenScene
 
-FALSE = 0.01  # the chance that people say what the scene denies
 UNKNOWN = 0.15  # against an object of which the scene confirms it
 BROADER, NARROWER = 0.9, 0.45  # a person, for "man"; a butter knife, for "knife" beside a knife
 SAME_SENSE, SLOPE, AT_MOST = 0.76, 10, 0.7  # a label's chance, from the cosine of its vector with the words'
@@ -27,14 +25,6 @@ DESCRIBING = (
     | WordClass.SUPERLATIVE
 )
 COLOUR_BLUR, COLOUR_REACH = 18, 45
-
-
-class Suitability(NamedTuple):
-    """Both [N]. A word that the scene cannot check prefers no object, and holds of all."""
-
-    preference: Array
-    holds: Array
-    """The chance that the words are true of the object."""
 
 
 class Wording:
@@ -94,9 +84,7 @@ class Wording:
     def looks(self, alternatives: list[tuple[Term, Match]]) -> Suitability | None:
         """None where the scene says nothing of these terms."""
         checked = [found for term, match in alternatives if (found := self._term(term, match))]
-        if len(checked) < 2:
-            return checked[0] if checked else None
-        return Suitability(*np.max(checked, 0))
+        return Suitability.of_any(checked) if checked else None
 
     def _term(self, term: Term, match: Match) -> Suitability | None:
         phrase = self.scene.vocabulary.phrase(term.text)
