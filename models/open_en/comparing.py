@@ -44,7 +44,7 @@ def _in_measure(
     if not (limits := sorted(measured, key=measures.__getitem__, reverse=link.reference != Reference.SOME)):
         raise UnseenError(word)
     # No thing is one of "the others".
-    runner_up = limits[1] if link[Role.OTHER] and len(limits) > 1 else limits[0]
+    runner_up = limits[1] if (link[Role.OTHER] or not link.words) and len(limits) > 1 else limits[0]
     fits = {
         index: own > measures[runner_up if index == limits[0] else limits[0]]
         for index, own in measures.items()

@@ -24,14 +24,14 @@ from deixis.training.wording import Grammar
 
 ENGLISH = Grammar(*sorted(Path(__file__).with_name("english").glob("*.toml")))
 KINDS = {
-    "ask.value": 17,
-    "ask.which": 7,
-    "chain.question": 5,
+    "ask.value": 14,
+    "ask.which": 6,
+    "chain.question": 4,
     "interview.question": 3,
     "ask.where": 1.2,
-    "ask.count": 12,
-    "ask.exist": 8,
-    "ask.verify": 8,
+    "ask.count": 10,
+    "ask.exist": 7,
+    "ask.verify": 7,
     "ask.choice": 2,
     "ask.side": 0.7,
     "ask.agree": 3.5,
@@ -43,6 +43,7 @@ KINDS = {
     "sum.question": 2.5,
     "turned.question": 5,
     "clothes.question": 1.5,
+    "often.question": 9,
     "again.question": 3.5,
     "description.any": 22,
     "command.any": 24,

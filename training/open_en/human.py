@@ -29,7 +29,7 @@ TRACES = {
     "left leftmost": "left right next_left next_right rest among",
     "right rightmost": "left right next_left next_right near behind front",
     "front behind back rear background": "front back behind next_front next_behind covered covering",
-    "closest nearest closer nearer close near next beside": "front nearest near together apart",
+    "closest nearest closer nearer near next beside": "front back left right nearest near together apart",
     "farthest furthest farther further far": "back behind farthest apart left right front",
     "middle center centre between": "middle between difference",
     "hidden hiding obscured covered blocked": "hidden covered covering",
@@ -37,7 +37,7 @@ TRACES = {
     "different unique unlike differently": "odd different contrast distinct variety rarest",
     "not no neither non none cannot t": "negated odd different rarest apart",
     "two three four five six 2 3 4": "number odd twin middle between",
-    "half third quarter": "fraction mostly",
+    "half third quarter": "fraction mostly commonest left right top bottom hidden covered",
     "than": "more less fewer mostly difference different odd common rarest commonest among front behind",
     "sides edges corners flat": "",
 }

@@ -123,6 +123,8 @@ def _of_each(answerer: Answerer, parts: list[Mention]) -> Finding:
     common = list(tallies[0])
     for part, tally in zip(parts, tallies, strict=True):
         common = [own for own in common if tally[own] >= (part.number or 1)]
+    if not all(groups):
+        raise NoReferentError
     found = {index for group in groups for index in group if answerer.values(index, names) in common}
     return _listed(answerer, list(map(" ".join, common)), sorted(found))
 
