@@ -79,7 +79,7 @@ class Role(StrEnum):
     TOP = auto()
     BOTTOM = auto()
     MIDDLE = auto()
-    MIDMOST = auto()  # CLEVR-Dialog's centre, with at most half of all objects on each side
+    MIDMOST = auto()  # a caption's middle, with at most half of all objects on each side
     APART = auto()  # off by itself
     # Traits
     OTHER = auto()

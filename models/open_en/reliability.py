@@ -13,11 +13,14 @@ CROWDING = 0.7  # each further object adds less doubt than the one before
 def factors(verdict: Verdict, reading_chance: float) -> dict[str, float]:
     """How much of each factor the verdict's answer has."""
     answerer, scene = verdict.answerer, verdict.answerer.scene
-    amounts = dict.fromkeys(("any", *answerer.factors), 1.0)
+    steps = dict.fromkeys(("any", *answerer.factors), 1.0) | {"reading": -math.log(max(reading_chance, 1e-9))}
+    amounts = {
+        name: amount for name, amount in steps.items() if name != "list"
+    }  # which is exact, however long
     if scene.labels and verdict.finding and scene.geometry.space == Space.PICTURE:
         found, operation = verdict.finding.found, answerer.meaning.operation
         sides = 2 * scene.geometry.halves[found, :2].prod(1) ** 0.5 / scene.geometry.unit
-        detected = amounts | {
+        detected = steps | {
             operation: 1.0,
             f"{operation} of none": float(not found),
             f"{operation} of many": max(len(found) - 2, 0) ** CROWDING,
@@ -27,4 +30,4 @@ def factors(verdict: Verdict, reading_chance: float) -> dict[str, float]:
             ),
         }
         amounts |= {f"{DETECTED} {name}": amount for name, amount in detected.items()}
-    return amounts | {"reading": -math.log(max(reading_chance, 1e-9))}
+    return amounts

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from deixis.models.open_en.meaning import Operation
-from deixis.models.open_en.reliability import factors
+from deixis.models.open_en.reliability import DETECTED, factors
 from deixis.models.open_en.runner import OpenModel
 from deixis.training.dialog.corpora import Dialog
 
@@ -19,11 +19,15 @@ def fit_reliability(model: OpenModel, dialogs: Sequence[Dialog]) -> dict[str, fl
     rows, shares, outcomes = zip(*_answers(model, dialogs), strict=True)
     names = sorted({name for row in rows for name in row})
     amounts = torch.tensor([[row.get(name, 0.0) for name in names] for row in rows])
+    # Mistakes on a detector's boxes say nothing of how reliable a step is where the scene is true.
+    is_detected = torch.tensor([name.startswith(DETECTED) for name in names])
+    given = amounts * (amounts[:, is_detected].any(1, keepdim=True) & ~is_detected)
     costs = torch.full((len(names),), 0.05, requires_grad=True)
     optimiser = torch.optim.Adam([costs], 0.02)
     for step in range(STEPS):
         optimiser.param_groups[0]["lr"] = 0.02 * (1 - step / STEPS)
-        confidence = (torch.tensor(shares) * (-amounts @ costs).exp()).clamp(1e-4, 0.999)
+        cost = (amounts - given) @ costs + given @ costs.detach()
+        confidence = (torch.tensor(shares) * (-cost).exp()).clamp(1e-4, 0.999)
         loss = torch.nn.functional.binary_cross_entropy(confidence, torch.tensor(outcomes), reduction="sum")
         optimiser.zero_grad()
         (loss + PRIOR * costs.square().sum()).backward()

@@ -8,13 +8,16 @@ from deixis.models.open_en.geometry import ENDS, NEXT
 from deixis.models.open_en.meaning import Link, Mention, Reference, Role
 
 ADJACENT = {side: link for link, side in NEXT.items()}
-PLACES_FOR_ONE = frozenset({*ENDS, Role.MIDDLE, Role.MIDMOST})
+PLACES_FOR_ONE = frozenset({*ENDS, Role.MIDMOST})
 
 
 def statement(answerer: Answerer) -> Finding:
     """A caption says what there is."""
     if (subject := answerer.meaning.subject) is None:
         raise NoReferentError
+    # A caption's middle is CLEVR-Dialog's.
+    words = {Role.MIDMOST if role == Role.MIDDLE else role: terms for role, terms in subject.words.items()}
+    subject = replace(subject, words=words)
     is_new = subject.reference == Reference.SOME
     if is_new and (side := next((link for link in subject.links if link.link in ADJACENT), None)):
         return Finding(None, [_neighbour(answerer, subject, side)])
