@@ -30,6 +30,7 @@ HOLDERS = (Link.ON, Link.IN, Link.TOWARD)
 TRUSTED, MISREADING = 0.85, 0.15
 CERTAIN_CUES = {"context", "kind", "looks"}
 PLAIN = 0.9  # the literal score above which people's habits are not consulted
+TAKEN = 0.9  # the score of the one that is taken, where any will do
 IN_HAND, ALREADY_THERE = 5, 0.1  # for what is to be put somewhere
 
 
@@ -178,7 +179,8 @@ class Resolver:
 
 def _take_any(choice: Choice, holds: Array) -> None:
     if holds[leader := int(choice.scores.argmax())] > LEAST_PROBABILITY:
-        choice.chosen = [leader]
+        choice.chosen, choice.scores = [leader], (1 - TAKEN) * choice.scores
+        choice.scores[leader] += TAKEN
 
 
 def _single_out(choice: Choice, literal: Array, holds: Array) -> None:
@@ -188,7 +190,7 @@ def _single_out(choice: Choice, literal: Array, holds: Array) -> None:
     if len(close) > 1:
         fitting = [index for index in close.tolist() if holds[index] > LEAST_PROBABILITY]
         choice.candidates = fitting if len(fitting) > 1 else []
-    elif scores[close[0]] * holds[close[0]] >= LEAST_PROBABILITY:
+    elif scores[close[0]] * min(holds[close[0]], choice.match) >= LEAST_PROBABILITY:
         choice.chosen = close.tolist()
 
 
