@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from deixis.models.detector.image import Picture
-from deixis.models.open_en.scene import OpenScene, read_open_scene
+from deixis.models.open_en.scene import OpenScene, read_open_scene, stored_scene
 from deixis.models.open_en.vocabulary import Vocabulary
 from deixis.models.perception.objects import ObjectPerception
 
@@ -24,12 +24,10 @@ class OpenPerception:
         return self.images.reads_images
 
     def read(self, record: Mapping[str, Any]) -> OpenScene:
-        scene = read_open_scene(record, self.images.domain, self.vocabulary)
-        if sum(map(len, scene.objects)) + len(scene.labels or ()) > MANY_VALUES:
-            _ = scene.matcher  # now, since a large request is read beside the event loop
-        return scene
+        return _prepared(read_open_scene(record, self.images.domain, self.vocabulary))
 
-    restore = read
+    def restore(self, stored: Mapping[str, Any]) -> OpenScene:
+        return _prepared(stored_scene(dict(stored), self.images.domain, self.vocabulary))
 
     def perceive(self, picture: Picture) -> OpenScene:
         return self.read({"objects": self.images.perceive(picture).objects})
@@ -39,3 +37,9 @@ class OpenPerception:
 
     def warm_up(self) -> OpenScene:
         return self.read({"objects": self.images.warm_up().objects})
+
+
+def _prepared(scene: OpenScene) -> OpenScene:
+    if sum(map(len, scene.objects)) + len(scene.labels or ()) > MANY_VALUES:
+        _ = scene.matcher  # now, since a large request is read beside the event loop
+    return scene

@@ -1,11 +1,12 @@
 """The open model at work: one graph reads the words, and the rest is exact."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import orjson
 from pydantic import BaseModel
@@ -42,7 +43,6 @@ from deixis.models.runtime import Device, Graph
 
 GRAPH, WORDS, LEXICON = "reader.onnx", "words.json", "lexicon.json.gz"
 SHIPPED, EVERYDAY = "open-en", "everyday"  # the bundle, and the domain whose words it always has
-BYTES_PER_VALUE = 400  # of a scene, once its words have been matched
 
 
 class OpenSettings(BaseModel):
@@ -64,7 +64,7 @@ class OpenState(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return self.memory.nbytes + BYTES_PER_VALUE * sum(map(len, self.scene.objects))
+        return self.memory.nbytes + self.scene.nbytes
 
 
 class Batch(NamedTuple):
@@ -73,6 +73,10 @@ class Batch(NamedTuple):
     pending: Pending
     shares: list[list[float]]
     """Of each utterance's versions."""
+
+
+Read = tuple[Line, Sequence[Reading], Versions]
+"""An utterance's line; the readings of what it may settle, then its own; and its versions."""
 
 
 class Heard(NamedTuple):
@@ -141,18 +145,31 @@ class OpenModel(DialogModel):
     def finish(
         self, states: Sequence[OpenState], utterances: Sequence[Utterance], ran: Batch
     ) -> list[tuple[OpenState, Answer]]:
-        rows, results, end = self.reader.finish(ran.pending), [], 0
-        for state, utterance, shares in zip(states, utterances, ran.shares, strict=True):
-            start, end = end, end + len(utterance.settles) + len(shares)
-            earlier, own = rows[start : end - len(shares)], rows[end - len(shares) : end]
-            heard = list(zip(shares, own, strict=True))
-            after, answer = self.reply(state, [*earlier, own[-1]], utterance.is_caption, heard)
+        results = []
+        for state, utterance, (line, readings, heard) in zip(
+            states, utterances, self._decode(utterances, ran), strict=True
+        ):
+            after, answer = self.reply(state, readings, utterance.is_caption, heard)
             if utterance.is_streamed and not answer.pointing:
                 answer = answer._replace(pointing=self.listener.point(state.scene, state.memory, heard))
-            results.append(
-                (after, answer._replace(unknown_words=self.speller.unknown_words(ran.pending.lines[end - 1])))
-            )
+            results.append((after, answer._replace(unknown_words=self.speller.unknown_words(line))))
         return results
+
+    def replay(self, state: OpenState, turns: Sequence[tuple[Any, Utterance]]) -> Iterator[OpenState]:
+        """A reading depends on no earlier turn, so the graph runs once for all."""
+        changes, utterances = zip(*turns, strict=True)
+        _, *scenes = accumulate(changes, lambda last, new: new or last, initial=state.scene)
+        ran = self.run(self.prepare(list(map(self.start, scenes)), utterances))
+        for scene, (_, readings, heard) in zip(scenes, self._decode(utterances, ran), strict=True):
+            state, _ = self.reply(self.change_scene(state, scene), readings, False, heard)
+            yield state
+
+    def _decode(self, utterances: Sequence[Utterance], ran: Batch) -> Iterator[Read]:
+        rows, end = self.reader.finish(ran.pending), 0
+        for utterance, shares in zip(utterances, ran.shares, strict=True):
+            start, end = end, end + len(utterance.settles) + len(shares)
+            earlier, own = rows[start : end - len(shares)], rows[end - len(shares) : end]
+            yield ran.pending.lines[end - 1], [*earlier, own[-1]], list(zip(shares, own, strict=True))
 
     def readings(self, states: Sequence[OpenState], texts: Sequence[str]) -> tuple[list[Line], list[Reading]]:
         pairs = zip(states, texts, strict=True)

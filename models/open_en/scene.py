@@ -1,17 +1,18 @@
 """Scenes of any objects, as detectors give them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
+import orjson
 
 from deixis.models.domain import USUAL_NOUNS, Domain
 from deixis.models.errors import InputError
 from deixis.models.open_en.geometry import STATED_RELATIONS, Array, Geometry
-from deixis.models.open_en.matcher import Matcher
+from deixis.models.open_en.matcher import PRESENT, Matcher
 from deixis.models.open_en.vocabulary import Vocabulary
 from deixis.models.scene import FRAME_MARGIN, check_count, is_number, read_numbers, read_place
 from deixis.models.scene_keys import Fields, agreed, gather, key_name, mistakes_in, names_an_id, read_ids
@@ -22,6 +23,12 @@ MAX_TEXT, MAX_LIKELY = 128, 8  # the length of a value; how many of a distributi
 PLACE_KEYS = ("position", "box", "x")  # the first that every object has is used
 OTHER_NAMES = {"confidence": "score", "conf": "score", "colour": "color"}
 NOT_ATTRIBUTES = frozenset({"x", "y", "3d coords", "pixel coords", "features"})
+MEASURES = ("box", "position", "extent", "rgb", "score")  # a null here says nothing; elsewhere, "unknown"
+NOT_LOOKS = NOT_ATTRIBUTES | {"box", "position", "extent"}
+SHARED_MATCHERS, SHARED_BYTES = 512, 4096  # how many are kept; the most that their scenes' looks may have
+MATCHER_BYTES = 30  # for each byte of the looks
+
+Reader = Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
@@ -46,10 +53,37 @@ class OpenScene:
     def ids(self) -> tuple[str, ...]:
         return tuple(entry["id"] for entry in self.objects)
 
-    # Most of a camera's frames are never asked about, so these two wait for a question.
-    @cached_property
+    @property
+    def nbytes(self) -> int:
+        """Of what it works out, beside its record."""
+        return len(self._looks) * (MATCHER_BYTES if self.is_large else 2)
+
+    @property
+    def is_large(self) -> bool:
+        return len(self._looks) > SHARED_BYTES
+
+    @property
     def matcher(self) -> Matcher:
-        return Matcher(self.objects, self.noun, self.labels, self.vocabulary)
+        """Frames in which things only move share one, and a dialog that is idle does not keep one."""
+        return self._own_matcher if self.is_large else _shared_matcher(self._looks, self.vocabulary)
+
+    # Most of a camera's frames are never asked about, so the rest waits for a question.
+    @cached_property
+    def _looks(self) -> bytes:
+        """All that a matcher depends on. A copy, since orjson's buffer is far larger."""
+        objects = [
+            {
+                key: value
+                for key, value in entry.items()
+                if key not in NOT_LOOKS and (key != "score" or value < PRESENT)
+            }
+            for entry in self.objects
+        ]
+        return bytes(memoryview(orjson.dumps([objects, self.noun, self.labels], default=float)))
+
+    @cached_property
+    def _own_matcher(self) -> Matcher:
+        return _shared_matcher.__wrapped__(self._looks, self.vocabulary)
 
     @cached_property
     def geometry(self) -> Geometry:
@@ -69,6 +103,19 @@ class OpenScene:
         return None
 
 
+@lru_cache(SHARED_MATCHERS)
+def _shared_matcher(looks: bytes, vocabulary: Vocabulary) -> Matcher:
+    objects, noun, labels = orjson.loads(looks)
+    return Matcher(objects, noun, labels, vocabulary)
+
+
+def stored_scene(record: dict[str, Any], domain: Domain, vocabulary: Vocabulary) -> OpenScene:
+    """From a record that has been checked."""
+    names = set().union(*record["objects"])
+    noun = next((name for name in ("label", domain.noun, *USUAL_NOUNS) if name in names), None)
+    return OpenScene(record, vocabulary, noun)
+
+
 def read_open_scene(scene: Mapping[str, Any], domain: Domain, vocabulary: Vocabulary) -> OpenScene:
     [fields] = gather([scene])
     with mistakes_in("scene"):
@@ -78,19 +125,19 @@ def read_open_scene(scene: Mapping[str, Any], domain: Domain, vocabulary: Vocabu
         raise InputError("bad_scene", 'a scene needs a list under "objects"')
     check_count(given, MAX_OBJECTS)
     entries = gather(given, partial(_meaning, domain))
-    ids = read_ids(entries, {name for entry in entries for name in entry if not names_an_id(name)})
+    names = {name for name in set().union(*entries) if not names_an_id(name)}
+    ids = read_ids(entries, names)
+    readers = {name: _reader(name, record, domain) for name in names - NOT_ATTRIBUTES if name[-3:] != " id"}
     objects = []
     for index, entry in enumerate(entries):
         with mistakes_in(f"objects[{index}]"):
-            clean = _read_object(entry, record, directions, domain)
+            clean = _read_object(entry, readers, directions, domain)
             objects.append({"id": ids[index] if ids else str(index), **clean})
     _check_places(objects)
     with mistakes_in("relations"):
         if (relations := agreed(fields.get("relations"))) is not None:
             record["relations"] = _read_relations(relations, {entry["id"] for entry in objects})
-    names = {name for entry in objects for name in entry}
-    noun = next((name for name in ("label", domain.noun, *USUAL_NOUNS) if name in names), None)
-    return OpenScene({"objects": objects, **record}, vocabulary, noun)
+    return stored_scene({"objects": objects, **record}, domain, vocabulary)
 
 
 def has_labels(objects: list[dict[str, Any]]) -> bool:
@@ -121,30 +168,23 @@ def _read_setting(fields: Fields) -> dict[str, Any]:
 
 
 def _read_object(
-    fields: Fields, setting: Mapping[str, Any], directions: Any, domain: Domain
+    fields: Fields, readers: Mapping[str, Reader], directions: Any, domain: Domain
 ) -> dict[str, Any]:
     clean: dict[str, Any] = {}
-    if any(agreed(fields.get(name)) is not None for name in ("x", "y", "3d coords")):
+    if any(agreed(fields[name]) is not None for name in fields.keys() & ("x", "y", "3d coords")):
         has_other_place = "box" in fields or "position" in fields
         if not has_other_place or all(map(_is_a_share, (agreed(fields.get(axis)) for axis in "xy"))):
             clean |= read_place(fields, directions)
     for name, spellings in fields.items():
-        if name in NOT_ATTRIBUTES or names_an_id(name) or name.endswith(" id"):
+        if name not in readers:
             continue
         if len(name) > MAX_TEXT or not name:
             raise ValueError(f"a key has 1 to {MAX_TEXT} letters or digits, unlike {min(spellings)!r:.40}")
-        read = partial(_read_value, name=name, setting=setting, domain=domain)
-        if (value := agreed(spellings, read)) is not None or name not in (
-            "box",
-            "position",
-            "extent",
-            "rgb",
-            "score",
-        ):
+        if (value := agreed(spellings, readers[name])) is not None or name not in MEASURES:
             clean[name if " " not in name or name in domain.attributes else min(spellings)] = value
     if len(clean) > MAX_ATTRIBUTES:
         raise ValueError(f"it has {len(clean)} keys; the limit is {MAX_ATTRIBUTES}")
-    if isinstance(clean.get("label"), int | float):
+    if isinstance(clean.get("label"), (int, float)):
         raise ValueError(f'label must be a name, such as "cup", and not {clean["label"]!r}')
     return clean
 
@@ -154,20 +194,35 @@ def _is_a_share(given: Any) -> bool:
     return is_number(given) and -FRAME_MARGIN <= given <= 1
 
 
-def _read_value(given: Any, name: str, setting: Mapping[str, Any], domain: Domain) -> Any:
+def _reader(name: str, setting: Mapping[str, Any], domain: Domain) -> Reader:
     match name:
         case "box":
-            return _read_box(given, setting)
+            return partial(_read_box, setting)
         case "position" | "extent" | "rgb":
-            numbers = read_numbers(given, 3, name)
-            if (name != "position" and min(numbers) < 0) or (name == "rgb" and max(numbers) > 255):
-                raise ValueError(f"{name} must be three numbers from 0{' to 255' * (name == 'rgb')}")
-            return numbers
+            return partial(_read_triple, name)
         case "score":
-            if not is_number(given) or not 0 <= given <= 1:
-                raise ValueError(f"score must be a number from 0 to 1, not {given!r:.40}")
-            return given
-    words = domain.attributes[name].value_by_word if name in domain.attributes else {}
+            return _read_score
+    return partial(
+        _read_attribute, name, domain.attributes[name].value_by_word if name in domain.attributes else {}
+    )
+
+
+def _read_triple(name: str, given: Any) -> list[float]:
+    numbers = read_numbers(given, 3, name)
+    if (name != "position" and min(numbers) < 0) or (name == "rgb" and max(numbers) > 255):
+        raise ValueError(f"{name} must be three numbers from 0{' to 255' * (name == 'rgb')}")
+    return numbers
+
+
+def _read_score(given: Any) -> Any:
+    if not is_number(given) or not 0 <= given <= 1:
+        raise ValueError(f"score must be a number from 0 to 1, not {given!r:.40}")
+    return given
+
+
+def _read_attribute(name: str, words: Mapping[str, str], given: Any) -> Any:
+    if isinstance(given, str):
+        return _read_text(given, name, words) if name == "label" or given.strip() else None
     if isinstance(given, Mapping):
         if not all(is_number(chance) and 0 <= chance <= 1 for chance in given.values()) or not any(
             given.values()
@@ -179,16 +234,11 @@ def _read_value(given: Any, name: str, setting: Mapping[str, Any], domain: Domai
         if not math.isfinite(given):
             raise ValueError(f"{name} must be a finite number")
         return given
-    if isinstance(given, list):
-        advice = (
-            'send a place as "box": [left, top, right, bottom]'
-            if "box" in name
-            else "send it as one of those"
-        )
-        raise ValueError(
-            f"{name} is a list, and an attribute is text, a distribution, a number or a truth value: {advice}"
-        )
-    return _read_text(given, name, words) if name == "label" or given.strip() else None
+    advice = (
+        'send a place as "box": [left, top, right, bottom]' if "box" in name else "send it as one of those"
+    )
+    kinds = "text, a distribution, a number or a truth value"
+    raise ValueError(f"{name} is a {type(given).__name__}, and an attribute is {kinds}: {advice}")
 
 
 def _read_text(given: Any, name: str, words: Mapping[str, str] | None = None) -> str:
@@ -197,7 +247,7 @@ def _read_text(given: Any, name: str, words: Mapping[str, str] | None = None) ->
     return words.get(normalise(given), given.strip()) if words else given.strip()
 
 
-def _read_box(given: Any, setting: Mapping[str, Any]) -> list[float]:
+def _read_box(setting: Mapping[str, Any], given: Any) -> list[float]:
     left, top, right, bottom = box = read_numbers(given, 4, "box")
     if right < left or bottom < top:
         raise ValueError(f"box must be [left, top, right, bottom], not {box}; is it [x, y, width, height]?")

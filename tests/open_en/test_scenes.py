@@ -70,3 +70,13 @@ def test_the_largest_scene(model):
     assert Conversation(model, bolts).ask("how many M6 bolts are there") == "64"
     with pytest.raises(InputError, match="the limit is 256"):
         model.perception.read({"objects": [*bolts, CUP]})
+
+
+def test_frames_share_a_matcher_only_while_things_just_move(model):
+    def matcher(**change):
+        cup = {"id": "a", "label": "cup", "box": [0, 0, 9, 9], "score": 0.9, "open": True}
+        return model.perception.read({"objects": [cup | change]}).matcher
+
+    assert matcher(box=[5, 5, 9, 9], score=0.8) is matcher()
+    for change in ({"id": "b"}, {"label": "mug"}, {"score": 0.3}, {"open": 1}, {"rgb": [0, 0, 0]}):
+        assert matcher(**change) is not matcher()
