@@ -51,7 +51,7 @@ def run_deixis(*arguments, env=None, input=""):
 
 
 class Process:
-    patience = PATIENCE
+    patience, root = PATIENCE, ROOT
 
     def __init__(self, folder):
         self.folder = folder
@@ -67,7 +67,7 @@ class Process:
         with (self.folder / "output").open("wb") as output:
             self.process = subprocess.Popen(
                 list(map(str, self.command())),
-                cwd=ROOT,
+                cwd=self.root,
                 env=environment(getattr(self, "env", None)),
                 stdout=output,
                 stderr=output,

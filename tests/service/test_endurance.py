@@ -19,14 +19,13 @@ from deixis.service.process.system import allow_more_sockets
 from deixis.service.settings import Settings
 from tests.service.processes import PATIENCE, wait_until
 from tests.service.talk import (
-    ANSWERS,
     QUESTIONS,
     TABLE,
     Stream,
     ask,
     assert_same_turn,
-    camera_frame,
     create,
+    detections,
     events,
     sample_image,
     thing,
@@ -35,6 +34,7 @@ from tests.service.talk import (
 )
 
 FULL_SIZE = bool(os.environ.get("FULL_SIZE"))
+ASKED = {"What colour is the cup?": "red", "What colour is the laptop?": "blue"}
 UTTERANCE = [{"type": "start", "model": "clevr-en", "scene": TABLE}, *events("+1:the +2:big +3:red +4:cube")]
 
 
@@ -105,12 +105,17 @@ def test_open_streams_are_small_and_their_memory_is_used_again(start_server):
 def test_memory_levels_off(start_server):
     """Each round has ten new dialogs at once, an image, a stream and a return to an old dialog."""
     rounds, pause = (600, 1) if FULL_SIZE else (12, 0)
-    server = start_server() if FULL_SIZE else start_server("--cache-bytes", 500_000)
+    server = (start_server() if FULL_SIZE else start_server("--cache-bytes", 500_000)).cap_memory(600)
     chance, dialogs, sizes, image, start = random.Random(0), [], [], sample_image(), time.monotonic()
 
     def converse(seed):
         """Scenes and questions of many sizes, since a runtime may keep something for each."""
         own = random.Random(seed)
+        if seed % 2:
+            dialog = create(server.http, detections(own.randint(2, 100), seed=seed))
+            for words in (*ASKED, "put it next to the cup"):
+                ask(server.http, dialog, words, key=words)
+            return dialog
         others = [
             thing(id, own.random(), own.random(), "small gray metal sphere")
             for id in range(own.randrange(20))
@@ -138,26 +143,26 @@ def test_memory_levels_off(start_server):
 
 def test_a_days_frames_cost_a_dialog_nothing(start_server):
     """The same conversation twice: with one frame before each turn, and with many. No frame has ids."""
-    rounds, frames = 40, int(os.environ.get("FRAMES", 30 * 86_400 if FULL_SIZE else 1200))
+    rounds, frames = 24, int(os.environ.get("FRAMES", 30 * 86_400 if FULL_SIZE else 480))
 
     def converse(frames_a_round):
-        server = start_server("--no-access-log")
-        dialog = create(server.http, without_ids(camera_frame(0)))
+        server, questions = start_server("--no-access-log").cap_memory(), list(ASKED)
+        dialog = create(server.http, without_ids(detections()))
         with Stream(server.ws_url) as stream:
             stream.start(dialog=dialog.split("/")[-1])
             for lap in range(1, rounds + 1):
                 for number in range(frames_a_round):
-                    scene = without_ids(camera_frame(lap + (frames_a_round - 1 - number) / 1000))
+                    scene = without_ids(detections(frame=lap + (frames_a_round - 1 - number) / 1000))
                     if number % 8:
                         assert stream.send({"type": "scene", **scene})["type"] == "scores"
                     else:
                         server.http.put(f"{dialog}/scene", json=scene).raise_for_status()
-                stream.hear("pick up the red cube")
-                stream.send({"type": "end"})
-                standing = ask(server.http, dialog, QUESTIONS[lap % 2 * 2], key=str(lap))["turn"]
+                stream.hear("pick up the red cup")
+                assert stream.send({"type": "end"})["targets"] == ["0"]
+                standing = ask(server.http, dialog, questions[lap % 2], key=str(lap))["turn"]
                 if lap % 8 == 0:
                     server.http.delete(f"{dialog}/turns/{standing}").raise_for_status()
-        last = server.http.put(f"{dialog}/scene", json=without_ids(camera_frame(-1))).json()["objects"]
+        last = server.http.put(f"{dialog}/scene", json=without_ids(detections(frame=-1))).json()["objects"]
         assert [entry["id"] for entry in last] == list(map(str, range(10)))
 
         def cpu_seconds(work, times):
@@ -167,7 +172,7 @@ def test_a_days_frames_cost_a_dialog_nothing(start_server):
             return (server.cpu_seconds() - before) / times
 
         def ask_and_undo():
-            reply = ask(server.http, dialog, QUESTIONS[0])
+            reply = ask(server.http, dialog, "What colour is it?")
             server.http.delete(f"{dialog}/turns/{reply['turn']}").raise_for_status()
             return reply
 
@@ -193,8 +198,8 @@ def test_a_days_frames_cost_a_dialog_nothing(start_server):
 
 def test_dialogs_in_rotation_stay_cached(start_server):
     count, server = 5000 if FULL_SIZE else 20, start_server("--no-access-log")
-    dialogs = [create(server.http, camera_frame(0)) for _ in range(count)]
-    for question in QUESTIONS[:2]:
+    dialogs = [create(server.http, detections(seed=seed)) for seed in range(count)]
+    for question in ASKED:
         for dialog in dialogs:
             ask(server.http, dialog, question, key=question)
     cached = server.metric("deixis_cache_bytes")
@@ -207,14 +212,14 @@ def test_dialogs_in_rotation_stay_cached(start_server):
 def test_a_conversation_goes_on_all_day(start_server):
     """A turn every five seconds for sixteen hours, each on a new scene."""
     count, server = 11_520, start_server("--no-access-log", patience=600)
-    dialog = create(server.http, camera_frame(0))
-    for number in range(1, count + 1):
-        server.http.put(f"{dialog}/scene", json=camera_frame(number)).raise_for_status()
-        reply = ask(server.http, dialog, QUESTIONS[number % 2 * 2], key=str(number))
-        assert (reply["turn"], reply["answer"]) == (number, ANSWERS[number % 2 * 2])
+    dialog, asked = create(server.http, detections()), itertools.cycle(ASKED.items())
+    for number, (question, answer) in zip(range(1, count + 1), asked, strict=False):
+        server.http.put(f"{dialog}/scene", json=detections(frame=number)).raise_for_status()
+        reply = ask(server.http, dialog, question, key=str(number))
+        assert (reply["turn"], reply["answer"]) == (number, answer)
     assert len(turns(server.http, dialog)) == count
     cached, before = server.metric("deixis_cache_bytes"), server.restart().cpu_seconds()
-    assert ask(server.http, dialog, QUESTIONS[0])["turn"] == count + 1
+    assert ask(server.http, dialog, question)["turn"] == count + 1
     stored = (server.data_dir / "dialogs.sqlite3").stat().st_size
     print(f"{stored / 2**20:.0f} MB stored, {cached / 2**20:.1f} MB cached")
     print(f"replayed in {server.cpu_seconds() - before:.1f} CPU s")

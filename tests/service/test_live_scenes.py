@@ -21,6 +21,7 @@ from tests.service.talk import (
     assert_same_turn,
     camera_frame,
     create,
+    detections,
     thing,
     without_ids,
 )
@@ -163,6 +164,22 @@ async def test_any_worker_goes_on_as_if_only_the_standing_turns_and_their_scenes
         dialog = await worker.look(id)
         assert dialog.scene.objects == scene["objects"]
         assert_same_turn(await dialog.answer(QUESTIONS[1]), expected)
+
+
+@pytest.mark.anyio
+async def test_a_replay_of_questions_and_orders_gives_the_cached_memory(workers, catalog):
+    chance, worker, engine = random.Random(0), workers(), catalog.dialog("open-en")
+    said = ["what colour is it", "how many books", "pick up the book", "the left one", "put it near the cup"]
+    id = (await worker.keeper.create(engine, engine.model.perception.read(detections()), None, None, None)).id
+    for number in range(90):
+        if chance.random() < 0.5:
+            await worker.show(id, detections(chance.randint(5, 10), number))
+        reply = await worker.ask(id, chance.choice(said))
+        if reply["turn"] and chance.random() < 0.1:
+            await worker.undo(id, reply["turn"])
+    cached, replayed = await worker.look(id), await workers().look(id)
+    assert cached.turns == replayed.turns > SHORT_TURNS
+    assert (replayed.state.memory, replayed.scene.record) == (cached.state.memory, cached.scene.record)
 
 
 @pytest.mark.anyio
