@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
@@ -40,29 +40,31 @@ class HttpClient(asyncio.Protocol):
         self._done = self._loop.create_future()
         self._done.set_result(Exchanges([], []))
 
-    def play(self, requests: Sequence[bytes], pause: float = 0) -> asyncio.Future[Exchanges]:
-        self._requests, self._pause, self._exchanges = iter(requests), pause, Exchanges([], [])
+    def play(self, requests: Sequence[bytes], times: Iterable[float] = ()) -> asyncio.Future[Exchanges]:
+        """With `times`, none leaves before its own, and one that a late reply holds back counts from it."""
+        self._requests, self._times, self._exchanges = iter(requests), iter(times), Exchanges([], [])
         self._done = self._loop.create_future()
         self._send_next()
         return self._done
 
     def data_received(self, data: bytes) -> None:
         self._buffer += data
-        if (body := self._take_reply()) is None:
-            return
-        self._exchanges.seconds.append(perf_counter() - self._sent_at)
-        self._exchanges.bodies.append(body)
-        if self._pause:
-            self._loop.call_later(self._pause, self._send_next)
-        else:
+        if (body := self._take_reply()) is not None:
+            self._exchanges.seconds.append(perf_counter() - self._since)
+            self._exchanges.bodies.append(body)
             self._send_next()
 
     def _send_next(self) -> None:
-        if request := next(self._requests, None):
-            self._sent_at = perf_counter()
-            self.transport.write(request)
-        else:
+        if not (request := next(self._requests, None)):
             self._done.set_result(self._exchanges)
+        elif (due := next(self._times, None)) and due > perf_counter():
+            self._loop.call_later(due - perf_counter(), self._send, request)
+        else:
+            self._send(request, due)
+
+    def _send(self, request: bytes, due: float | None = None) -> None:
+        self._since = due or perf_counter()
+        self.transport.write(request)
 
     def _take_reply(self) -> bytes | None:
         head, found, body = self._buffer.partition(b"\r\n\r\n")
@@ -82,7 +84,8 @@ class StreamClient(HttpClient):
         buffer = self._buffer
         if len(buffer) < 4:
             return None
-        start, length = (4, int.from_bytes(buffer[2:4])) if buffer[1] == 126 else (2, buffer[1])
+        start = {126: 4, 127: 10}.get(buffer[1], 2)
+        length = int.from_bytes(buffer[2:start]) if start > 2 else buffer[1]
         if len(buffer) < start + length:
             return None
         payload, self._buffer = buffer[start : start + length], buffer[start + length :]
@@ -109,9 +112,19 @@ async def connected(kind: type[Client], port: int, count: int) -> AsyncIterator[
             client.transport.close()
 
 
-def post(path: str, body: object, content_type: str = "application/json") -> bytes:
+async def open_dialogs(port: int, scenes: Iterable[object]) -> list[str]:
+    async with connected(HttpClient, port, 1) as [client]:
+        opened = await client.play([post("/v1/dialogs", {"scene": scene}) for scene in scenes])
+    return [reply["id"] for reply in opened.replies]
+
+
+def question(dialog: str, text: str) -> bytes:
+    return post(f"/v1/dialogs/{dialog}/turns", {"question": text})
+
+
+def post(path: str, body: object, content_type: str = "application/json", method: str = "POST") -> bytes:
     content = body if isinstance(body, bytes) else orjson.dumps(body)
-    head = f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: {content_type}\r\n"
+    head = f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: {content_type}\r\n"
     return f"{head}Content-Length: {len(content)}\r\n\r\n".encode() + content
 
 

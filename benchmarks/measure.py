@@ -11,9 +11,6 @@ import numpy as np
 from benchmarks.load import Exchanges, HttpClient
 from tests.service.processes import Process
 
-PASSES = 5
-"""Rivals take turns, since a machine's speed drifts by more than some of them differ."""
-
 
 @dataclass
 class Load:
@@ -26,12 +23,15 @@ class Load:
     generator_seconds: float = 0
 
     async def round(
-        self, clients: Sequence[HttpClient], scripts: Sequence[list[bytes]], pause: float = 0
+        self,
+        clients: Sequence[HttpClient],
+        scripts: Sequence[list[bytes]],
+        times: Sequence[Iterable[float]] = (),
     ) -> list[Exchanges]:
-        """Each client plays its script."""
+        """Each client plays its script, at its `times` if there are any."""
         server, generator, start = self.server.cpu_seconds(), time.process_time(), time.perf_counter()
-        plays = (client.play(script, pause) for client, script in zip(clients, scripts, strict=True))
-        results = await asyncio.gather(*plays)
+        plays = zip(clients, scripts, times or [()] * len(clients), strict=True)
+        results = await asyncio.gather(*(client.play(script, due) for client, script, due in plays))
         self.seconds += time.perf_counter() - start
         self.generator_seconds += time.process_time() - generator
         self.server_seconds += self.server.cpu_seconds() - server
@@ -41,6 +41,10 @@ class Load:
     @property
     def rate(self) -> float:
         return len(self.latencies) / self.seconds
+
+    @property
+    def cpu_each(self) -> float:
+        return self.server_seconds / len(self.latencies)
 
     @property
     def median(self) -> float:
@@ -72,40 +76,34 @@ def print_table(title: str, head: Sequence[str], rows: Iterable[Sequence[str]]) 
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def _median_passes(passes: dict[str, list[Load]]) -> dict[str, Load]:
-    return {name: sorted(each, key=lambda load: load.rate)[len(each) // 2] for name, each in passes.items()}
+def spread(values: Iterable[float], form: str = "{:,.0f}") -> str:
+    """The median of some passes, then their range."""
+    values = sorted(values)
+    return f"{form} ({form} to {form})".format(median(values), values[0], values[-1])
+
+
+def _median_pass(loads: list[Load]) -> Load:
+    return sorted(loads, key=lambda load: load.rate)[len(loads) // 2]
 
 
 def print_rates(title: str, passes: dict[str, list[Load]]) -> None:
-    loads = _median_passes(passes)
-    best = next(iter(loads.values())).rate
-    head = (
-        "Server",
-        "Per second",
-        "Range",
-        "The first row is",
-        "p99",
-        "Server's CPU, each",
-        "Generator's core",
-    )
+    """Rivals take turns, since a machine's speed drifts. So ratios are taken within each pass."""
+    ours = [loads for name, loads in passes.items() if name.startswith("Deixis")]
+    best = max(ours, key=lambda loads: _median_pass(loads).rate)
     rows = (
         (
             name,
-            f"{load.rate:,.0f}",
-            " to ".join(f"{end(each.rate for each in passes[name]):,.0f}" for end in (min, max)),
-            f"{best / load.rate:.2f}x",
-            ms(load.p99),
-            ms(load.server_seconds / len(load.latencies)),
-            f"{load.generator_seconds / load.seconds:.0%}",
+            spread(load.rate for load in loads),
+            spread((own.rate / load.rate for own, load in zip(best, loads, strict=True)), "{:.2f}x"),
+            ms(_median_pass(loads).p99),
+            ms(_median_pass(loads).cpu_each),
         )
-        for name, load in loads.items()
+        for name, loads in passes.items()
     )
-    print_table(title, head, rows)
+    print_table(title, ("Server", "Per second", "Deixis at its best is", "p99", "Server's CPU, each"), rows)
 
 
 def print_latencies(title: str, passes: dict[str, list[Load]]) -> None:
-    rows = (
-        (name, ms(load.median), ms(load.p99), ms(load.server_seconds / len(load.latencies)))
-        for name, load in _median_passes(passes).items()
-    )
-    print_table(title, ("Server", "Median", "p99", "Server's CPU, each"), rows)
+    loads = {name: _median_pass(each) for name, each in passes.items()}
+    rows = ((name, ms(load.median), ms(load.p99)) for name, load in loads.items())
+    print_table(title, ("", "Median", "p99"), rows)

@@ -6,7 +6,7 @@ from benchmarks import turns, workload
 from benchmarks.measure import ms, print_table
 from benchmarks.servers import Bench
 
-MODELS = ("clevr", "cam-mac", "open-en")
+MODELS = ("open-en", "cam-mac", "clevr")
 LONG = 100
 
 
@@ -14,9 +14,9 @@ async def compare(bench: Bench) -> None:
     rows = []
     with bench.deixis() as server:
         for model in MODELS:
-            usual, long = workload.dialogs(model), workload.dialogs(model, LONG, count=8)
+            usual, long = workload.dialogs(model, count=320), workload.dialogs(model, LONG, count=8)
             one, many = [
-                await turns.converse(server, turns.DEIXIS, n, bench.seconds / 3, usual)
+                await turns.converse(server, turns.DEIXIS, n, bench.seconds / 4, usual)
                 for n in (1, turns.CLIENTS)
             ]
             latencies = (await turns.converse(server, turns.DEIXIS, 1, bench.seconds / 6, long)).latencies

@@ -11,10 +11,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from deixis.models.runtime import Device
-from tests.service.processes import ROOT, Process, Server, free_port
+from tests.service.processes import DEIXIS, ROOT, Process, Server, free_port
 
 REQUIREMENTS = Path(__file__).parent / "peers/requirements.txt"
-BUILT_IN = ("on_fastapi", "echo")  # these need nothing that Deixis does not
 
 
 class Peer(Process):
@@ -28,13 +27,26 @@ class Peer(Process):
         return [self.python, "-m", f"benchmarks.peers.{self.module}"]
 
 
+class Released(Server):
+    """Deixis 0.1.1, from a checkout."""
+
+    def command(self) -> list[object]:
+        return [sys.executable, "-m", "service", *super().command()[len(DEIXIS) :]]
+
+
 @dataclass
 class Bench:
     seconds: float
     """How long each measurement runs."""
+    passes: int
     device: Device
     cache: Path
     """Keeps what is slow to make, from one run to the next."""
+    checkout: Path | None
+    """Of Deixis 0.1.1."""
+    questions: Path | None
+    descriptions: Path | None
+    photographs: int
 
     @contextmanager
     def deixis(self, *arguments: object) -> Iterator[Server]:
@@ -42,8 +54,16 @@ class Bench:
             yield server
 
     @contextmanager
+    def released(self) -> Iterator[Server]:
+        with self.folder() as folder:
+            server = Released(folder, env={"PYTHONPATH": self.checkout})
+            server.root = self.checkout
+            with server:
+                yield server
+
+    @contextmanager
     def peer(self, module: str, batch: int = 1) -> Iterator[Peer]:
-        python = Path(sys.executable) if module in BUILT_IN else self._peers_python
+        python = Path(sys.executable) if module == "on_fastapi" else self._peers_python
         with self.folder() as folder, Peer(folder, python, module, self.device, batch) as peer:
             yield peer
 
@@ -56,7 +76,8 @@ class Bench:
     def _peers_python(self) -> Path:
         environment = self.cache / f"peers-{self.device}"
         python, installed = environment / "bin/python", environment / REQUIREMENTS.name
-        if installed.exists() and installed.read_text() == REQUIREMENTS.read_text():
+        wanted = REQUIREMENTS.read_text() + (ROOT / "pyproject.toml").read_text()
+        if installed.exists() and installed.read_text() == wanted:
             return python
         print(f"Installing the peers in {environment}", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", environment], check=True)
@@ -68,5 +89,5 @@ class Bench:
             steps += [["install", f"onnxruntime=={version('onnxruntime')}"]]
         for step in steps:
             subprocess.run([python, "-m", "pip", "--quiet", *step], check=True)
-        installed.write_text(REQUIREMENTS.read_text())
+        installed.write_text(wanted)
         return python

@@ -2,23 +2,25 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import cycle, islice
+from statistics import median
+from typing import NamedTuple, Self
 
 import httpx
-import numpy as np
 
 from benchmarks import workload
-from benchmarks.load import HttpClient, connected, post
-from benchmarks.measure import PASSES, Load, ms, print_latencies, print_rates, print_table
+from benchmarks.load import HttpClient, connected, open_dialogs, post, question
+from benchmarks.measure import Load, ms, print_latencies, print_rates, print_table, spread
 from benchmarks.peers.sessions import Json
 from benchmarks.servers import Bench
 from benchmarks.workload import Dialog
-from tests.service.processes import Process, Redis, wait_until
+from tests.service.processes import Process, Redis, Server, wait_until
+from tests.service.talk import detections
 
 CLIENTS = 64
-CROWDS = (2, 8, 24, 200)
+FEW_DIALOGS, MANY_DIALOGS = 200, 5000
 MIN_DIALOGS_PER_ROUND = 16
 
 
@@ -27,7 +29,7 @@ class DeixisApi:
         return post("/v1/dialogs", body)
 
     def question(self, dialog: str, text: str) -> bytes:
-        return post(f"/v1/dialogs/{dialog}/turns", {"question": text})
+        return question(dialog, text)
 
     def unwrap(self, replies: list) -> list[Json]:
         return replies
@@ -54,12 +56,11 @@ class BentoApi(PeerApi):
 
 DEIXIS = DeixisApi()
 PEERS = {
-    "FastAPI": ("on_fastapi", PeerApi(), (1,)),
-    "LitServe": ("on_litserve", PeerApi(), (64, 1)),
-    "BentoML": ("on_bentoml", BentoApi(), (64, 1)),
-    "mosec": ("on_mosec", PeerApi(), (64, 1)),
+    "FastAPI": ("on_fastapi", PeerApi()),
+    "LitServe": ("on_litserve", PeerApi()),
+    "BentoML": ("on_bentoml", BentoApi()),
+    "mosec": ("on_mosec", PeerApi()),
 }
-"""Each one's module, its API, and its batch limits: the best for many clients, then the best for one."""
 
 
 async def converse(
@@ -92,44 +93,78 @@ async def converse(
 async def against_peers(bench: Bench) -> None:
     many: dict[str, list[Load]] = defaultdict(list)
     one: dict[str, list[Load]] = defaultdict(list)
+    seconds = bench.seconds / 3
+    for _ in range(bench.passes):
+        with bench.deixis() as server:
+            many["Deixis"].append(await converse(server, DEIXIS, CLIENTS, seconds))
+            one["Deixis"].append(await converse(server, DEIXIS, 1, seconds / 2))
+        with bench.deixis("--workers", 2) as server:
+            many["Deixis, two workers"].append(await converse(server, DEIXIS, CLIENTS, seconds))
+        for name, (module, api) in PEERS.items():
+            with bench.peer(module, CLIENTS) as peer:
+                wait_until(partial(_answers, peer, api), f"{name}'s worker")
+                many[name].append(await converse(peer, api, CLIENTS, seconds))
+                if name == "FastAPI":
+                    one[name].append(await converse(peer, api, 1, seconds / 2))
+        with bench.peer("on_mosec") as peer:
+            wait_until(partial(_answers, peer, PeerApi()), "mosec's worker")
+            one["mosec, without batching"].append(await converse(peer, PeerApi(), 1, seconds / 2))
+        if bench.checkout:
+            with bench.released() as server:
+                name, dialogs = "Version 0.1.1, with `clevr`", workload.dialogs("clevr")
+                many[name].append(await converse(server, DEIXIS, CLIENTS, seconds, dialogs))
+                one[name].append(await converse(server, DEIXIS, 1, seconds / 2, dialogs))
+    print_rates(f"Turns, {CLIENTS} clients", many)
+    print_latencies("A turn, one client", one)
 
-    async def measure(name: str, server: Process, api: DeixisApi, crowd: bool = True) -> None:
-        if crowd:
-            many[name].append(await converse(server, api, CLIENTS, bench.seconds / 3))
-        one[name].append(await converse(server, api, 1, bench.seconds / 6))
 
-    for _ in range(PASSES):
-        for name, workers in (("Deixis", 1), ("Deixis, two workers", 2)):
-            with bench.deixis("--workers", workers) as server:
-                await measure(name, server, DEIXIS)
-        for name, (module, api, batches) in PEERS.items():
-            for batch in batches:
-                with bench.peer(module, batch) as peer:
-                    wait_until(partial(_answers, peer, api), f"{name}'s worker")
-                    await measure(f"{name}, batching" if batch > 1 else name, peer, api, batch == batches[0])
-    print_rates(f"Dialog turns, {CLIENTS} clients", many)
-    print_latencies("A dialog turn, one client", one)
+async def in_rotation(bench: Bench) -> None:
+    """Each dialog has its own scene, and gets its next question when all the others have had theirs."""
+    many = min(MANY_DIALOGS, round(bench.seconds * 1000))  # fewer only for a quick trial
+    with bench.deixis() as small, bench.deixis() as large:
+        crowds = [await _Crowd.open(small, FEW_DIALOGS), await _Crowd.open(large, many)]
+        passes = [[await crowd.ask(many) for crowd in crowds] for _ in range(1 + bench.passes)][1:]
+        rows = [
+            (
+                f"{len(crowd.ids):,}",
+                spread(loads[at].rate for loads in passes),
+                spread((loads[at].rate / loads[0].rate for loads in passes), "{:.2f}x"),
+                ms(median(loads[at].cpu_each for loads in passes)),
+                f"{crowd.server.metric('deixis_cache_misses_total'):,.0f}",
+                f"{crowd.server.resident_megabytes():.0f} MB",
+            )
+            for at, crowd in enumerate(crowds)
+        ]
+    head = (
+        "Active dialogs",
+        "Turns per second",
+        f"Against {FEW_DIALOGS}",
+        "Server's CPU, each",
+        "Replays",
+        "Resident",
+    )
+    print_table(f"Dialogs in rotation, {CLIENTS} clients", head, rows)
 
 
-async def by_crowd(bench: Bench) -> None:
-    """Against the two peers that come closest."""
-    rates: dict[str, list[list[float]]] = defaultdict(list)
-    for _ in range(PASSES):
-        servers = {
-            "Deixis": (bench.deixis(), DEIXIS),
-            "mosec, batching": (bench.peer("on_mosec", CLIENTS), PeerApi()),
-            "mosec": (bench.peer("on_mosec"), PeerApi()),
-            "FastAPI": (bench.peer("on_fastapi"), PeerApi()),
-        }
-        for name, (starting, api) in servers.items():
-            with starting as server:
-                if isinstance(api, PeerApi):
-                    wait_until(partial(_answers, server, api), f"{name}'s worker")
-                rates[name].append(
-                    [(await converse(server, api, n, bench.seconds / 12)).rate for n in CROWDS]
-                )
-    rows = ((name, *(f"{rate:,.0f}" for rate in np.median(each, 0))) for name, each in rates.items())
-    print_table("Dialog turns per second", ("Server", *(f"{n} clients" for n in CROWDS)), rows)
+class _Crowd(NamedTuple):
+    server: Server
+    ids: list[str]
+    questions: list[Iterator[tuple[str, str]]]
+
+    @classmethod
+    async def open(cls, server: Server, count: int) -> Self:
+        scenes = [detections(seed=seed) for seed in range(count)]
+        questions = [islice(cycle(workload.asked_of(each)), at % 5, None) for at, each in enumerate(scenes)]
+        return cls(server, await open_dialogs(server.port, scenes), questions)
+
+    async def ask(self, turns: int) -> Load:
+        rounds, dialogs = max(1, turns // len(self.ids)), list(zip(self.ids, self.questions, strict=True))
+        hands = [[(id, *next(own)) for id, own in dialogs[at::CLIENTS] * rounds] for at in range(CLIENTS)]
+        scripts, load = [[question(id, text) for id, text, _ in hand] for hand in hands], Load(self.server)
+        async with connected(HttpClient, self.server.port, CLIENTS) as clients:
+            for hand, result in zip(hands, await load.round(clients, scripts), strict=True):
+                workload.check(result.replies, "answer", (answer for *_, answer in hand))
+        return load
 
 
 def _answers(peer: Process, api: PeerApi) -> bool:
@@ -146,7 +181,7 @@ async def by_store(bench: Bench) -> None:
         rows = []
         for name, arguments in options.items():
             with bench.deixis(*arguments) as server:
-                many, one = [await converse(server, DEIXIS, n, bench.seconds / 2) for n in (CLIENTS, 1)]
+                many, one = [await converse(server, DEIXIS, n, bench.seconds / 4) for n in (CLIENTS, 1)]
             rows.append((name, f"{many.rate:,.0f}", ms(one.median), ms(one.p99)))
     print_table(
         "Stores", ("Store", f"Turns per second, {CLIENTS} clients", "One client, median", "p99"), rows

@@ -2,72 +2,85 @@
 
 import asyncio
 from collections import defaultdict
-from itertools import cycle, islice
+from functools import partial
+from itertools import count, cycle, islice
+from time import perf_counter
 
 from benchmarks import workload
 from benchmarks.load import HttpClient, StreamClient, connected, frame, post
-from benchmarks.measure import PASSES, Load, print_latencies, print_rates
+from benchmarks.measure import Load, ms, print_latencies, print_rates
+from benchmarks.peers.sessions import Json
 from benchmarks.servers import Bench
+from benchmarks.workload import Speech
+from deixis.service.web.status_routes import SAMPLES
 from tests.service.processes import Process
 
+MODELS = ("open-en", "clevr-en")
 STREAMS = 256
-EVENTS_PER_ROUND = 40
-PAUSE_SECONDS = 0.002
+PAUSE_SECONDS = 0.005
 
 
-async def speak(server: Process, streams: int, seconds: float, pause: float = 0, echo: bool = False) -> Load:
+async def speak(server: Process, model: str, streams: int, seconds: float, pause: float = 0) -> Load:
     """Rounds of events, until they have taken `seconds`. Each round's `start` is not timed."""
-    supply = cycle(workload.speeches())
-    length = EVENTS_PER_ROUND * (1 if streams > 1 else 10)
+    supply, last = cycle(workload.speeches(model)), workload.speeches(model)[-1]
+    warm_up = Speech(last.start, last.events[:2], last.replies[:2])
 
-    async def play_round(load: Load) -> None:
-        speeches = list(islice(supply, streams))
+    async def play_round(load: Load, speeches: list[Speech]) -> None:
         starts = zip(clients, speeches, strict=True)
         await asyncio.gather(*(client.play([frame(speech.start)]) for client, speech in starts))
-        scripts = [list(islice(cycle(map(frame, speech.events)), length)) for speech in speeches]
-        for speech, result in zip(speeches, await load.round(clients, scripts, pause), strict=True):
-            if not echo:
-                workload.check_scores(result.replies, list(islice(cycle(speech.replies), length)))
+        scripts = [list(map(frame, speech.events)) for speech in speeches]
+        times = [count(perf_counter(), pause) for _ in clients if pause]
+        for speech, result in zip(speeches, await load.round(clients, scripts, times), strict=True):
+            workload.check_scores(result.replies, speech.replies)
 
     async with connected(StreamClient, server.port, streams) as clients:
-        await play_round(Load(server))  # to warm up
+        await play_round(Load(server), [warm_up] * streams)
         load = Load(server)
         while load.seconds < seconds:
-            await play_round(load)
+            await play_round(load, list(islice(supply, streams)))
     return load
 
 
 async def against_peers(bench: Bench) -> None:
-    many, one = defaultdict(list), defaultdict(list)
-    for _ in range(PASSES):
-        servers = {"Deixis": bench.deixis(), "FastAPI": bench.peer("on_fastapi"), "Echo": bench.peer("echo")}
+    many, one = {model: defaultdict(list) for model in MODELS}, defaultdict(list)
+    for _ in range(bench.passes):
+        servers = {
+            "Deixis": bench.deixis(),
+            "Deixis, two workers": bench.deixis("--workers", 2),
+            "FastAPI": bench.peer("on_fastapi"),
+        }
         for name, starting in servers.items():
             with starting as server:
-                many[name].append(await speak(server, STREAMS, bench.seconds / 3, echo=name == "Echo"))
-                one[name].append(await speak(server, 1, bench.seconds / 6, echo=name == "Echo"))
-    print_rates(f"Word events, {STREAMS} streams", many)
-    print_latencies("A word event, one stream", one)
+                for model in MODELS:
+                    many[model][name].append(await speak(server, model, STREAMS, bench.seconds / 4))
+                    if "workers" not in name:
+                        one[f"`{model}` on {name}"].append(await speak(server, model, 1, bench.seconds / 12))
+    for model in MODELS:
+        print_rates(f"Word events of `{model}`, {STREAMS} streams", many[model])
+    print_latencies("A word event, one stream", dict(sorted(one.items(), reverse=True)))
 
 
 async def beside_images(bench: Bench) -> None:
     """The words come at a pace, so that a stall counts once for each word that would have met it."""
-    loads = {}
+    images = {"CLEVR's PNGs": workload.picture(), "Photographs": (SAMPLES / "desk.jpg").read_bytes()}
     with bench.deixis() as server:
-        loads["No images"] = [await speak(server, 1, bench.seconds, PAUSE_SECONDS)]
-        for name, scale, format in (("CLEVR's PNGs", 1, "PNG"), ("10-megapixel JPEGs", 8, "JPEG")):
-            request = post("/v1/dialogs", workload.picture(scale, format), f"image/{format.lower()}")
-            speaking = asyncio.create_task(speak(server, 1, bench.seconds, PAUSE_SECONDS))
+        speech = partial(speak, server, "open-en", 1, bench.seconds / 2, PAUSE_SECONDS)
+        loads = {"Nothing": [await speech()]}
+        for name, image in images.items():
+            request = post("/v1/dialogs", image, "application/octet-stream")
             async with connected(HttpClient, server.port, 2) as clients:
-                counts = await asyncio.gather(*(_upload(client, request, speaking) for client in clients))
+                [first] = (await clients[0].play([request])).replies  # which may load a detector
+                speaking = asyncio.create_task(speech())
+                counts = await asyncio.gather(*(_upload(each, request, first, speaking) for each in clients))
             loads[f"{name}, {sum(counts) / (await speaking).seconds:.0f} a second"] = [await speaking]
-    print_latencies("A word event, while two clients upload images without a pause", loads)
+    print_latencies(f"A word every {ms(PAUSE_SECONDS)}, while two clients upload", loads)
 
 
-async def _upload(client: HttpClient, request: bytes, until: asyncio.Task[Load]) -> int:
-    count = 0
+async def _upload(client: HttpClient, request: bytes, first: Json, until: asyncio.Task[Load]) -> int:
+    uploads = 0
     while not until.done():
         [reply] = (await client.play([request])).replies
-        if len(reply.get("objects", ())) != 7:
-            raise workload.WrongAnswerError(f"expected seven objects, and got {reply}")
-        count += 1
-    return count
+        if len(reply.get("objects", ())) != len(first["objects"]):
+            raise workload.WrongAnswerError(f"expected the objects of {first}, and got {reply}")
+        uploads += 1
+    return uploads

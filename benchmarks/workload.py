@@ -1,5 +1,6 @@
 """Generated dialogs and speech, with the replies that the bundles give them when run directly."""
 
+from collections.abc import Iterable, Sequence
 from functools import cache
 from io import BytesIO
 from random import Random
@@ -8,16 +9,17 @@ from typing import NamedTuple
 from PIL import Image
 
 from benchmarks.peers.sessions import Dialogs, Json, Listener
-from deixis.models.bundle import Bundle
 from deixis.models.domain import Domain
-from deixis.models.resolver.runner import Resolver
 from deixis.service.web.status_routes import SAMPLES
 from deixis.training.cam_mac.generator import Interview
 from deixis.training.resolver.generator import EnglishGenerator
 from deixis.training.scenes import random_objects
 
-TURNS = 10
-MISHEARD = 0.15
+TURNS, EVENTS = 10, 24  # of a dialog, and of a speech
+DIALOGS, SPEECHES = 640, 256
+"""More than `open-en` keeps the readings and scenes of, so that one which comes round again is new to it."""
+MISHEARD, DOUBTED = 0.15, 0.25
+LEAST_RIGHT = 0.9  # or the benchmark would time a model that declines
 
 
 class Dialog(NamedTuple):
@@ -29,7 +31,6 @@ class Dialog(NamedTuple):
 class Speech(NamedTuple):
     start: Json
     events: list[Json]
-    """They finish with `end`, so they can be played again."""
     replies: list[Json]
 
 
@@ -38,40 +39,34 @@ class WrongAnswerError(Exception):
 
 
 @cache
-def dialogs(model: str = "clevr", turns: int = TURNS, count: int = 128) -> list[Dialog]:
-    """A caption and its questions on 3 to 10 objects, as in CLEVR-Dialog."""
-    rng, direct, made = Random(0), Dialogs(model), []
+def dialogs(model: str = "open-en", turns: int = TURNS, count: int = DIALOGS) -> list[Dialog]:
+    """A caption and its questions on 3 to 10 objects, as in CLEVR-Dialog, which every model can answer."""
+    rng, direct, made, right = Random(0), Dialogs(model), [], 0
     clevr = Domain.load("clevr")
     for _ in range(count):
         objects = random_objects(rng, clevr, rng.randint(3, 10))
         interview = Interview(rng, clevr, objects)
-        caption = interview.caption().text
-        made.append(answered(direct, objects, caption, [interview.question().text for _ in range(turns)]))
+        opening = {"scene": {"objects": objects}, "caption": interview.caption().text, "model": model}
+        [opened], asked = direct.answer([opening]), [interview.question() for _ in range(turns)]
+        replies = [direct.answer([{"dialog": opened["id"], "question": turn.text}])[0] for turn in asked]
+        right += sum(reply["answer"] == turn.answer for reply, turn in zip(replies, asked, strict=True))
+        made.append(Dialog(opening, [turn.text for turn in asked], replies))
+    if right < LEAST_RIGHT * count * turns:
+        raise WrongAnswerError(f"{model} answers only {right} of {count * turns} as the generator does")
     return made
 
 
-def answered(direct: Dialogs, objects: list[Json], caption: str, questions: list[str]) -> Dialog:
-    opening = {"scene": {"objects": objects}, "caption": caption, "model": direct.model.name}
-    [opened] = direct.answer([opening])
-    replies = [direct.answer([{"dialog": opened["id"], "question": question}])[0] for question in questions]
-    return Dialog(opening, questions, replies)
-
-
 @cache
-def speeches() -> list[Speech]:
-    """Four descriptions each. Some words are misheard, revoked and put right."""
-    rng, resolver, made = Random(0), Resolver(Bundle.open("clevr-en")), []
-    generator = EnglishGenerator(resolver.domain, noisy=False)
-    for _ in range(64):
-        examples, events = generator.draw(rng, 4), []
+def speeches(model: str) -> list[Speech]:
+    """Descriptions, one after another. Some words are misheard, revoked and put right."""
+    rng, made, generator = Random(0), [], EnglishGenerator(Domain.load("clevr"), noisy=False)
+    for _ in range(SPEECHES):
+        examples, events = generator.draw(rng, 8), []
         for example in examples:
             for id, word in enumerate(example.words):
-                insert = {
-                    "type": "insert",
-                    "id": str(id),
-                    "word": word,
-                    "confidence": rng.randint(6, 10) / 10,
-                }
+                insert = {"type": "insert", "id": str(id), "word": word}
+                if rng.random() < DOUBTED:
+                    insert["confidence"] = rng.randint(6, 9) / 10
                 if rng.random() < MISHEARD:
                     events += [
                         insert | {"word": rng.choice(example.words)},
@@ -79,10 +74,23 @@ def speeches() -> list[Speech]:
                     ]
                 events.append(insert)
             events.append({"type": "end"})
-        start = {"type": "start", "model": "clevr-en", "scene": {"objects": examples[0].scene.objects}}
-        direct = Listener(resolver)
+        events[EVENTS - 1 :] = [{"type": "end"}]
+        start = {"type": "start", "model": model, "scene": {"objects": examples[0].scene.objects}}
+        direct = Listener()
         made.append(Speech(start, events, [direct.hear(event) for event in (start, *events)][1:]))
     return made
+
+
+def asked_of(scene: Json) -> list[tuple[str, str]]:
+    """Questions on a scene of `detections`, with answers that no model had a part in."""
+    labels = [entry["label"] for entry in scene["objects"]]
+    return [
+        ("What colour is the cup?", "red"),
+        ("How many books are there?", str(labels.count("book"))),
+        ("Is the laptop to the right of the cup?", "yes"),
+        ("Are there any forks?", "yes" if "fork" in labels else "no"),
+        ("How many green things are there?", str(sum(each["color"] == "green" for each in scene["objects"]))),
+    ]
 
 
 @cache
@@ -91,6 +99,12 @@ def picture(scale: int = 1, format: str = "PNG") -> bytes:
     image, file = Image.open(SAMPLES / "seven-objects.webp").convert("RGB"), BytesIO()
     image.resize((480 * scale, 320 * scale)).save(file, format)
     return file.getvalue()
+
+
+def check(replies: Sequence[Json], field: str, expected: Iterable[object]) -> None:
+    for got, wanted in zip(replies, expected, strict=False):
+        if got.get(field, ...) != wanted:
+            raise WrongAnswerError(f"expected the {field} {wanted}, and got {got}")
 
 
 def check_turns(replies: list[Json], expected: list[Json]) -> None:

@@ -1,4 +1,4 @@
-"""The servers that Deixis is compared with. They run its bundles through its own runners.
+"""What Deixis is compared with: two pretrained models, and servers that run its bundles through its runners.
 
-Each is started as `python -m benchmarks.peers.NAME`, with PEER_PORT, PEER_DEVICE and PEER_BATCH set.
+A server is started as `python -m benchmarks.peers.NAME`, with PEER_PORT, PEER_DEVICE and PEER_BATCH set.
 """

@@ -17,7 +17,7 @@ class Service:
     def __init__(self) -> None:
         self.dialogs = Dialogs()
 
-    @bentoml.api(batchable=BATCH > 1, max_batch_size=max(BATCH, 2))
+    @bentoml.api(batchable=True, max_batch_size=BATCH)
     async def predict(self, requests: list[Json]) -> list[Json]:
         return self.dialogs.answer(requests)
 

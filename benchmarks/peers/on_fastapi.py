@@ -4,12 +4,10 @@ import orjson
 import uvicorn
 from fastapi import FastAPI, Request, Response, WebSocket
 
-from benchmarks.peers.sessions import DEVICE, PORT, Dialogs, Listener
-from deixis.models.bundle import Bundle
-from deixis.models.resolver.runner import Resolver
+from benchmarks.peers.sessions import PORT, Dialogs, Listener
 
 app = FastAPI(telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False})
-dialogs, resolver = Dialogs(), Resolver(Bundle.open("clevr-en"), DEVICE)
+dialogs = Dialogs()
 
 
 @app.post("/predict")
@@ -21,7 +19,7 @@ async def predict(request: Request) -> Response:
 @app.websocket("/v1/stream")
 async def stream(socket: WebSocket) -> None:
     await socket.accept()
-    listener = Listener(resolver)
+    listener = Listener()
     async for text in socket.iter_text():
         await socket.send_text(orjson.dumps(listener.hear(orjson.loads(text))).decode())
 

@@ -11,11 +11,11 @@ class Api(litserve.LitAPI):
     def setup(self, device: str) -> None:
         self.dialogs = Dialogs()
 
-    def predict(self, requests: Json | list[Json]) -> Json | list[Json]:
-        return self.dialogs.answer(requests) if BATCH > 1 else self.dialogs.answer([requests])[0]
+    def predict(self, requests: list[Json]) -> list[Json]:
+        return self.dialogs.answer(requests)
 
 
 if __name__ == "__main__":
-    api = Api(max_batch_size=BATCH, batch_timeout=BATCH_SECONDS if BATCH > 1 else 0)
+    api = Api(max_batch_size=BATCH, batch_timeout=BATCH_SECONDS)
     server = litserve.LitServer(api, accelerator="cpu")
     server.run(host="127.0.0.1", port=PORT, log_level="warning", generate_client_file=False)

@@ -1,15 +1,15 @@
 """The least that a server must do: states in a dict, with no store, limits, metrics or log."""
 
 import os
+from functools import cache
 from typing import Any, cast
 
 from deixis.models.bundle import Bundle
 from deixis.models.dialog.loading import open_dialog_model
-from deixis.models.dialog.model import DialogState
-from deixis.models.resolver.history import History
+from deixis.models.dialog.model import DialogModel, DialogState, Pointing
+from deixis.models.resolver.history import History, standing
 from deixis.models.resolver.runner import Resolver
 from deixis.models.runtime import Device
-from deixis.models.scene import read_scene
 from deixis.service.dialogs.entries import reply_of
 
 Json = dict[str, Any]
@@ -20,7 +20,7 @@ BATCH = int(os.environ.get("PEER_BATCH", 1))
 
 
 class Dialogs:
-    def __init__(self, model: str = "clevr") -> None:
+    def __init__(self, model: str = "open-en") -> None:
         self.model = open_dialog_model(Bundle.open(model), DEVICE)
         self.states: dict[str, DialogState] = {}
 
@@ -46,26 +46,45 @@ class Dialogs:
 
 
 class Listener:
-    """One stream, with one call of the graph for each event."""
-
-    def __init__(self, model: Resolver) -> None:
-        self.model = model
+    """One stream, with one step of the model for each event."""
 
     def hear(self, event: Json) -> Json:
-        model = self.model
         match event["type"]:
             case "start":
-                self.scene = model.encode_scene(read_scene(event["scene"], model.domain, model.max_objects))
-                self.history = History(model.initial_state)
+                self.model = _stream_model(event["model"])
+                self.scene = self.model.perception.read(event["scene"])
+                if isinstance(self.model, Resolver):
+                    self.scene = self.model.encode_scene(self.scene)
+                self._forget_words()
             case "insert":
                 self.history.insert(event["id"], event["word"], event.get("confidence"))
             case "revoke":
                 self.history.revoke(event["id"])
+        reply = self._step(self.model) if isinstance(self.model, Resolver) else self._reread(self.model)
+        if event["type"] == "end":
+            self._forget_words()
+        return {"type": "scores", **reply}
+
+    def _forget_words(self) -> None:
+        self.history = History(getattr(self.model, "initial_state", None))
+
+    def _step(self, model: Resolver) -> Json:
         word = self.history.next_word
         text, confidence = (word.text, word.confidence) if word else ("", 0)
         [(state, scores)] = model.step([self.history.state], [text], [confidence], [self.scene])
         if word:
             self.history.advance(state)
-        if event["type"] == "end":
-            self.history = History(model.initial_state)
-        return {"type": "scores", "scores": scores.scores, "no_match": scores.no_match, "best": scores.best}
+        return scores._asdict()
+
+    def _reread(self, model: DialogModel) -> Json:
+        text, confidences = standing(self.history.words)
+        if not text:
+            return Pointing.nowhere(self.scene.ids).fields()
+        [(_, answer)] = model.step([model.start(self.scene)], [model.read(text, confidences=confidences)])
+        return answer.pointing.fields()
+
+
+@cache
+def _stream_model(name: str) -> Resolver | DialogModel:
+    bundle = Bundle.open(name)
+    return (Resolver if bundle.manifest.kind == "resolver" else open_dialog_model)(bundle, DEVICE)
