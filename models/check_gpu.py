@@ -21,7 +21,7 @@ from .made_up_inputs import MadeUpInputs
 from .runtime import VERSION, Device, Graph
 
 GPUS: tuple[Device, ...] = ("cuda", "webgpu")
-WEIGHTLESS = ("bundles/photos/*", "read.onnx")
+WEIGHTLESS = ("bundles/photos/*-*", "read.onnx")
 TOLERANCE = 1e-3
 STEPS_WITHOUT_STATE, LASTING_STEPS = 2, 3
 SCALES = (1, 1 / 4, 1 / 16)
@@ -77,9 +77,11 @@ def milliseconds(graph: Graph, batch_size: int, runs: int) -> float:
     return 1000 * median(repeat(step, number=1, repeat=runs))
 
 
-def check(file: Path, device: Device, steps: int, batch_sizes: Sequence[int], runs: int) -> bool:
+def check(
+    file: Path, device: Device, steps: int, batch_sizes: Sequence[int], runs: int, weights: Path | None
+) -> bool:
     model = file.read_bytes()
-    tested, reference = Graph(model, device), Graph(model)
+    tested, reference = Graph(model, device, weights), Graph(model, "cpu", weights)
     on_device, on_cpu = tested.operators_on(device), tested.operators_on("cpu")
     print(f"{_label(file)}: {len(on_device)} nodes on {device}, {len(on_cpu)} on the CPU")
     if heavy := sorted({name for name in on_cpu if any(part in name for part in HEAVY_OPERATORS)}):
@@ -117,6 +119,7 @@ def main() -> None:
     add("--steps", type=_positive, default=100, help="chained steps to compare")
     add("--batch-sizes", type=_positive, nargs="+", default=[1, 8, 64, 256], metavar="N")
     add("--runs", type=_positive, default=20, help="timed runs of each batch size")
+    add("--weights", type=Path, metavar="FILE", help="for a photograph detector's graph")
     options = parser.parse_args()
 
     files: list[Path] = []
@@ -130,7 +133,9 @@ def main() -> None:
     for device in [options.device] if options.device else GPUS:
         for file in files:
             try:
-                verdicts.append(check(file, device, options.steps, options.batch_sizes, options.runs))
+                verdicts.append(
+                    check(file, device, options.steps, options.batch_sizes, options.runs, options.weights)
+                )
             except SetupError as error:
                 print(f"no {device}: {error}")
                 break

@@ -17,7 +17,6 @@ from deixis.models.errors import InputError, SetupError
 from deixis.models.open_en.runner import SHIPPED as OPEN_MODEL
 from deixis.models.open_en.runner import OpenModel
 from deixis.models.photos.pretrained import SHIPPED, Pretrained
-from deixis.models.photos.reader import read_photographs
 from deixis.models.runtime import Device
 from deixis.service.batcher import Batcher
 from deixis.service.catalog import DEFAULT_DIALOG_MODEL
@@ -138,7 +137,7 @@ class _Photographs:
 
     async def read(self, picture: Picture, labels: Sequence[str] | None, client: str) -> dict[str, Any]:
         async with self._queue.turn(client, picture.size):
-            scene = await self._batches.submit((picture, tuple(labels or self._pretrained.everyday_labels)))
+            scene = await self._batches.submit((picture, tuple(labels or ())))
         if isinstance(scene, SetupError):
             raise Refusal("no_detector", f"cannot read this photograph: {scene}")
         return scene
@@ -156,7 +155,7 @@ class _Photographs:
 
     def _read_group(self, pictures: list[Picture], labels: Labels) -> Sequence[dict[str, Any] | SetupError]:
         try:
-            return read_photographs(self._pretrained.detector_for(labels), pictures, labels)
+            return self._pretrained.read(pictures, labels)
         except SetupError as error:
             return [error] * len(pictures)
 

@@ -22,6 +22,7 @@ def build_app() -> typer.Typer:
     from deixis.training.dialog import commands as dialog
     from deixis.training.open_en import commands as open_en
     from deixis.training.orders import commands as orders
+    from deixis.training.photos import commands as photos
     from deixis.training.resolver import commands as resolver
 
     app = typer.Typer(help=HELP, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -36,6 +37,8 @@ def build_app() -> typer.Typer:
     }.items():
         app.command(name, context_settings=dialog.PASS_ON if commands is dialog else None)(commands.train)
         evaluate.command(name)(commands.evaluate)
+    app.command("photos")(photos.train)
+    app.command()(photos.detect)
     app.command()(detector.render)
     app.command()(detector.calibrate)
     app.command()(cam_mac.ablation)

@@ -6,11 +6,13 @@ Relations are graded from 0 to 1. Shapes: A anchors, N objects, and three axes: 
 from collections.abc import Mapping, Sequence
 from copy import copy
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deixis.models.open_en.depth import Depth
 from deixis.models.open_en.meaning import Link, Role
 from deixis.models.scene import LEVEL
 
@@ -71,7 +73,7 @@ class Space(Enum):
 class Geometry:
     def __init__(self, record: Mapping[str, Any], sizes: Mapping[int, float] | None) -> None:
         """`sizes` ranks the objects from -1 to 1, where an attribute does."""
-        objects = record["objects"]
+        self._record, objects = record, record["objects"]
         self.has_extents = True
         self.turns_to_face = False
         """Whether the speaker stands amid the objects, and so faces whichever they name."""
@@ -267,9 +269,22 @@ class Geometry:
         if not self.has_extents:
             return (offsets > LEVEL).astype(float)
         halves = self.halves.min(1)
-        return _ramp(
-            offsets / np.minimum(halves, halves[anchors, None]), 0.15, 0.5
-        )  # boxes in a row are level
+        smaller = np.minimum(halves, halves[anchors, None])
+        degrees = _ramp(offsets / smaller, 0.15, 0.5)  # boxes in a row are level
+        return self._depth.amended(degrees, anchors, sign) if self._is_depth_in_a_picture(link) else degrees
+
+    def is_guessed(self, link: Link, anchors: Sequence[int], others: Sequence[int]) -> bool:
+        """Whether a picture fails to show this relation for some of the pairs."""
+        if self._stated or not self._is_depth_in_a_picture(link):
+            return False
+        return bool(self._depth.is_unknown(anchors)[:, others].any())
+
+    def _is_depth_in_a_picture(self, link: Link) -> bool:
+        return self.space == Space.PICTURE and link in (Link.FRONT, Link.BEHIND)
+
+    @cached_property
+    def _depth(self) -> Depth:
+        return Depth(self._record["objects"], self._record.get("height"))
 
     def _near(self, anchors: Sequence[int]) -> Array:
         """Within about one object's size, or a little more if nothing else is nearer."""

@@ -89,6 +89,8 @@ class Selector(Ranker):
         ):
             relation = Link.BELOW  # the button under the title
         each = geometry.degrees(relation, anchors)
+        if geometry.is_guessed(relation, anchors, candidates):
+            self.guessed = "what is behind what"
         if relation == Link.COVERED and is_asserted and geometry.space == Space.PLANE:
             each = self._or_else(each, candidates, geometry.degrees(Link.BEHIND, anchors))
         if link.number and link.number < len(anchors):

@@ -48,7 +48,10 @@ class Candidates(NamedTuple):
         for index in range(len(order)):
             if not is_duplicate[index, kept].any():
                 kept.append(index)
-        return cls(boxes[kept], labels[kept], chances[order][kept])
+        return cls(boxes, labels, chances[order]).rows(np.array(kept, int))
+
+    def rows(self, which: NDArray[np.intp] | NDArray[np.bool_]) -> "Candidates":
+        return Candidates(self.boxes[which], self.labels[which], self.chances[which])
 
     def clues(self) -> Floats:
         """[N, 6]: what tells whether each one is really there, apart from the likelier ones of its kind."""

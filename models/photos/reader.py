@@ -6,30 +6,36 @@ from typing import Any
 import numpy as np
 
 from deixis.models.detector.image import Picture
-from deixis.models.photos.detector import Candidates, Detector, Proposals
+from deixis.models.photos.colours import Colours
+from deixis.models.photos.detector import Candidates, Detector, Floats
 
-LEAST_SCORE, MAX_OBJECTS = 0.3, 100
+LEAST_SCORE = 0.35  # counts are best between 0.35 and 0.5, and a description may mean a doubtful box
+MAX_OBJECTS = 100
 
 
 def read_photographs(
-    detector: Detector, pictures: Sequence[Picture], labels: Sequence[str]
+    detector: Detector, colours: Colours, pictures: Sequence[Picture], labels: Sequence[str]
 ) -> list[dict[str, Any]]:
-    """A scene for each, in the wire form and without ids. Its objects go from left to right."""
+    """A scene for each, in the wire form and without ids."""
+    scenes = []
     found = detector.detect([picture.image for picture in pictures], labels)
-    return [_scene(*each, labels, detector) for each in zip(pictures, found, strict=True)]
+    for (image, (width, height)), proposals in zip(pictures, found, strict=True):
+        seen, scores = _likely(Candidates.among(proposals), detector.calibration)
+        names = [labels[index] for index in seen.labels]
+        columns = {
+            "label": names,
+            "box": (seen.boxes * np.array([width, height] * 2, float)).round(1).tolist(),
+            "score": scores.astype(float).round(3).tolist(),
+            "color": colours.of(image, seen.boxes, names),
+        }
+        objects = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        scenes.append({"objects": objects, "width": width, "height": height, "labels": list(labels)})
+    return scenes
 
 
-def _scene(
-    picture: Picture, proposals: Proposals, labels: Sequence[str], detector: Detector
-) -> dict[str, Any]:
-    candidates = Candidates.among(proposals)
-    scores = candidates.scores(detector.calibration)
+def _likely(candidates: Candidates, calibration: Sequence[float] | None) -> tuple[Candidates, Floats]:
+    """From left to right, with their scores."""
+    scores = candidates.scores(calibration)
     kept = np.flatnonzero(scores >= LEAST_SCORE)[:MAX_OBJECTS]
     kept = kept[candidates.boxes[kept, ::2].sum(1).argsort(kind="stable")]
-    names, boxes = [labels[index] for index in candidates.labels[kept]], candidates.boxes[kept].astype(float)
-    objects = [
-        {"label": name, "box": (box * (picture.size * 2)).round(1).tolist(), "score": round(score, 3)}
-        for name, box, score in zip(names, boxes, scores[kept].tolist(), strict=True)
-    ]
-    width, height = picture.size
-    return {"objects": objects, "width": width, "height": height, "labels": list(labels)}
+    return candidates.rows(kept), scores[kept]

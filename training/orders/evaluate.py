@@ -26,7 +26,7 @@ class Result(NamedTuple):
 
     @property
     def is_right(self) -> bool:
-        return self.leader == self.said.target if self.said.target else not self.pointing.main.targets
+        return self.leader in self.said.right_ids if self.said.target else not self.pointing.main.targets
 
     @property
     def probability(self) -> float:
@@ -58,7 +58,7 @@ def summarise(results: Sequence[Result]) -> dict[str, float]:
     samples = {
         "leader is right": [result.is_right for result in meant],
         "best is given": [result.pointing.main.best is not None for result in meant],
-        "a given best is right": [result.pointing.main.best == result.said.target for result in acted],
+        "a given best is right": [result.pointing.main.best in result.said.right_ids for result in acted],
         "destination is right": [(given or {}).get("object") == id for id, given in placed if id],
         "a given destination is right": [given["object"] == id for id, given in placed if id and given],
         "no best where none is meant": [

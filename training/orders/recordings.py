@@ -20,8 +20,14 @@ class Said(BaseModel):
     confidences: list[float] = []
     target: str | None
     """None where the right thing is to act on nothing."""
+    fitting: list[str] | None = None
+    """Among detected objects, those that count as the target. A detector may have missed it."""
     destination: str | None = None
     kind: str = ""
+
+    @property
+    def right_ids(self) -> list[str]:
+        return list(filter(None, [self.target])) if self.fitting is None else self.fitting
 
     @model_validator(mode="after")
     def _take_the_standing_words(self) -> Self:
@@ -52,7 +58,7 @@ def read_episodes(records: Sequence[Record], read: Reader) -> list[Episode]:
             scene = episodes[-1].scene if fields["scene"] == last else read(fields["scene"])
             said, last = list(map(Said.model_validate, fields.get("commands", [fields]))), fields["scene"]
             for each in said:
-                if strays := {each.target, each.destination} - {None, *scene.ids}:
+                if strays := {*each.right_ids, each.destination} - {None, *scene.ids}:
                     raise ValueError(f"no object has the id {strays.pop()!r}")
             episodes.append(Episode(scene, said))
     return episodes

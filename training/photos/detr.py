@@ -1,5 +1,6 @@
 """The graph of DETR (Carion et al. 2020), on the weights of facebook/detr-resnet-50."""
 
+import json
 import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,8 +15,14 @@ from deixis.training.photos.resnet import QuantisedResNet, ResNet
 
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 WIDTH, HEADS, LAYERS, QUERIES = 256, 8, 6, 100
+UNTRAINED = {0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83}  # COCO named these classes, and never labelled them
 
 Ranges = Mapping[str, tuple[float, float]]
+
+
+def coco_classes(config: Path) -> dict[str, int]:
+    names = json.loads(config.read_bytes())["id2label"]
+    return {names[str(column)]: column for column in range(len(names)) if column not in UNTRAINED}
 
 
 def build_detr(weights: Path, ranges: Ranges | None = None) -> bytes:

@@ -1,0 +1,115 @@
+"""What colour people would call each object. A small network names its pixels, and weighs them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from PIL import Image
+
+from deixis.models.photos.detector import Floats, areas
+from deixis.models.runtime import Graph
+
+COLOURS = ("black", "gray", "white", "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown")
+PEOPLE = frozenset(
+    {"person", "people", "human", "man", "woman", "boy", "girl", "child", "kid", "baby", "worker", "player"}
+)
+GRID, MARGIN = 20, 3  # cells across a box, and around it
+THUMBNAIL = 512
+LIGHTNESS_BINS, HUE_BINS = 6, 12
+UNLIKELY = 0.03
+TO_XYZ = np.array(
+    [[0.4339, 0.3762, 0.1899], [0.2126, 0.7152, 0.0722], [0.0178, 0.1095, 0.8728]]
+)  # white is 1
+TO_LAB = np.array([[0, 1.16, 0], [5, -5, 0], [0, 2, -2]])
+
+
+class Colours:
+    def __init__(self, graph: Graph, usual: Mapping[str, Sequence[float]]) -> None:
+        """`usual` has, for some labels, how much likelier each colour is than for other things, as a log."""
+        self.graph, self.usual = graph, usual
+
+    def of(self, image: Image.Image, boxes: Floats, labels: Sequence[str]) -> list[dict[str, float]]:
+        """A distribution for each box, the likeliest colour first. For a person, that of their clothes."""
+        if not labels:
+            return []
+        (chances,) = self.graph({**cells_of(image, boxes, labels), "usual": usual_for(labels, self.usual)})
+        return [
+            {COLOURS[at]: round(float(row[at]), 3) for at in np.argsort(-row) if row[at] >= UNLIKELY}
+            for row in chances
+        ]
+
+
+def usual_for(labels: Sequence[str], usual: Mapping[str, Sequence[float]]) -> Floats:
+    return np.array([usual.get(label.casefold(), [0] * len(COLOURS)) for label in labels], np.float32)
+
+
+def cells_of(image: Image.Image, boxes: Floats, labels: Sequence[str]) -> dict[str, Floats]:
+    """`tints` [N, cells, 5] say what colour each cell is, and `clues` [N, cells, 10] whether it counts."""
+    image = image.reduce(max(max(image.size) // THUMBNAIL, 1))
+    steps = (np.arange(-MARGIN, GRID + MARGIN) + 0.5) / GRID
+    within = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+    is_inside = ((within > 0) & (within < 1)).all(1)
+    points = boxes[:, None, :2] + within * (boxes[:, 2:] - boxes[:, :2])[:, None]  # [N, cells and margin, 2]
+    columns, rows = np.moveaxis((points * image.size).astype(int).clip(0, np.subtract(image.size, 1)), -1, 0)
+    pixels = np.asarray(image)
+    lab = to_lab(pixels[rows, columns])
+    is_around = ~is_inside & ((points > 0) & (points < 1)).all(-1)
+    contrast = np.stack([_contrast(*each, is_inside) for each in zip(lab, is_around, strict=True)])
+
+    lab, (across, down) = lab[:, is_inside], (2 * within[is_inside] - 1).T
+    tints = tints_of(lab, white=np.quantile(to_lab(pixels[::8, ::8])[..., 0], 0.97))
+    sides = (boxes[:, 2:] - boxes[:, :2]) * image.size
+    is_person = np.array([label.casefold().split()[-1] in PEOPLE for label in labels])[:, None]
+    clues = {
+        "distance from the middle": abs(across),
+        "depth below the middle": down,
+        "distance from the middle, upward or downward": abs(down),
+        "contrast with the surroundings": contrast,
+        "within a smaller box": _is_within_smaller(points[:, is_inside], boxes),
+        "lightness": tints[..., 0],
+        "chroma": tints[..., 3],
+        "is a person": is_person,
+        "depth in a person's widths": is_person * ((down + 1) / 2 * sides[:, 1:] / sides[:, :1]).clip(max=3),
+        "may be skin": is_person * _skin_likeness(lab),
+    }
+    stacked = np.stack(np.broadcast_arrays(*clues.values()), axis=-1)
+    return {"tints": tints.astype(np.float32), "clues": stacked.astype(np.float32)}
+
+
+def to_lab(rgb: np.ndarray) -> Floats:
+    """CIELAB in hundreds, from sRGB's bytes [..., 3]. Pillow's own conversion takes longer to set up."""
+    linear = np.where(rgb > 10, ((rgb / 255 + 0.055) / 1.055) ** 2.4, rgb / 255 / 12.92)
+    xyz = linear @ TO_XYZ.T
+    lab: Floats = np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 4 / 29) @ TO_LAB.T - [0.16, 0, 0]
+    return lab
+
+
+def tints_of(lab: Floats, white: float) -> Floats:
+    """[..., 5], each about -1 to 1. In a dim picture, white is whatever is about as light as `white`."""
+    lightness, a, b = np.moveaxis(lab, -1, 0)
+    relative = (lightness / max(white, 0.3)).clip(max=1.2)
+    return np.stack([2 * lightness - 1, 3 * a, 3 * b, 3 * np.hypot(a, b), 2 * relative - 1], axis=-1)
+
+
+def _contrast(lab: Floats, is_around: np.ndarray, is_inside: np.ndarray) -> Floats:
+    """[cells]: from -1 for a colour that lies mostly around the box, to 1 for one that lies only in it."""
+    bins = ((lab + np.array([0, 0.55, 0.55])) * [LIGHTNESS_BINS, HUE_BINS, HUE_BINS]).astype(int)
+    keys = np.ravel_multi_index(tuple(bins.T), (LIGHTNESS_BINS, HUE_BINS + 2, HUE_BINS + 2), mode="clip")
+    inside, around = (
+        np.bincount(keys[part], minlength=keys.max() + 1)[keys[is_inside]] / max(part.sum(), 1)
+        for part in (is_inside, is_around)
+    )
+    return (inside - around) / (inside + around + 0.01)
+
+
+def _is_within_smaller(points: Floats, boxes: Floats) -> np.ndarray:
+    """[N, cells]. What lies on a table hides it."""
+    x, y, (left, top, right, bottom) = points[..., :1], points[..., 1:], boxes.T
+    is_smaller = areas(boxes) < 0.8 * areas(boxes)[:, None, None]
+    return np.any((left < x) & (x < right) & (top < y) & (y < bottom) & is_smaller, axis=-1)
+
+
+def _skin_likeness(lab: Floats) -> Floats:
+    """Skin of every tone has nearly one hue and a moderate chroma, so lightness is left out."""
+    hue, chroma = np.degrees(np.arctan2(lab[..., 2], lab[..., 1])), np.hypot(lab[..., 1], lab[..., 2])
+    likeness: Floats = np.exp(-(((hue - 50) / 22) ** 2) - ((chroma - 0.24) / 0.17) ** 2)
+    return likeness

@@ -1,0 +1,128 @@
+"""From proposals to a scene: duplicates, scores, colours, and batches."""
+
+import asyncio
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from PIL import Image, ImageCms, ImageDraw
+
+from deixis.models.bundle import Bundle
+from deixis.models.detector.image import Picture, open_picture
+from deixis.models.photos.detector import SAME_BOX, Candidates, Proposals, overlaps
+from deixis.models.photos.pretrained import SHIPPED, Pretrained
+from deixis.models.photos.reader import read_photographs
+from deixis.service.images import _Photographs
+from deixis.service.settings import Settings
+from tests.photos.pictures import CAFE, DESK, ON_THE_DESK, found_at, saved
+
+PAINTS = {
+    "black": (25, 25, 28),
+    "gray": (125, 125, 128),
+    "white": (240, 240, 236),
+    "red": (190, 30, 35),
+    "orange": (240, 125, 20),
+    "yellow": (235, 210, 40),
+    "green": (45, 135, 60),
+    "blue": (40, 80, 180),
+    "purple": (115, 50, 150),
+    "pink": (240, 150, 190),
+    "brown": (115, 75, 45),
+}
+SKINS = [(245, 205, 180), (200, 145, 110), (140, 90, 60), (85, 55, 40)]
+
+
+@pytest.fixture(scope="module")
+def colours():
+    return Pretrained(Bundle.open(SHIPPED)).colours
+
+
+def likeliest(distribution):
+    return max(distribution, key=distribution.get)
+
+
+@pytest.mark.parametrize("name", PAINTS)
+def test_a_things_colour_is_its_own_and_not_its_backgrounds(colours, name):
+    for background in PAINTS.keys() - {name}:
+        image = Image.new("RGB", (320, 240), PAINTS[background])
+        draw = ImageDraw.Draw(image)
+        draw.rectangle((0, 0, 40, 240), "white")
+        draw.ellipse((96, 48, 224, 192), PAINTS[name])
+        [found] = colours.of(image, np.array([[0.3, 0.2, 0.7, 0.8]]), ["thing"])
+        assert likeliest(found) == name, background
+
+
+@pytest.mark.parametrize("skin", SKINS)
+@pytest.mark.parametrize("shirt", ["red", "white", "blue", "green"])
+def test_a_person_has_the_colour_of_their_shirt(colours, skin, shirt):
+    image = Image.new("RGB", (300, 400), (150, 150, 145))
+    draw = ImageDraw.Draw(image)
+    draw.ellipse((125, 40, 175, 100), skin)
+    draw.rectangle((90, 105, 210, 215), skin)
+    draw.rectangle((110, 100, 190, 220), PAINTS[shirt])
+    draw.rectangle((115, 220, 185, 360), PAINTS["black"])
+    assert likeliest(*colours.of(image, np.array([[0.3, 0.1, 0.7, 0.9]]), ["person"])) == shirt
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(arrays(float, st.tuples(st.integers(0, 30), st.just(7)), elements=st.floats(-0.2, 1.2)), st.data())
+def test_any_proposals_make_a_scene_of_distinct_objects(colours, numbers, data):
+    size = data.draw(st.tuples(st.integers(1, 900), st.integers(1, 900)))
+    proposals = Proposals(numbers[:, :4], numbers[:, 4:].clip(0, 1))
+    detector = SimpleNamespace(detect=lambda *_: [proposals], calibration=None)
+    [scene] = read_photographs(detector, colours, [Picture(Image.new("RGB", size), size)], ["a", "b", "man"])
+    for entry in scene["objects"]:
+        assert 0 <= entry["box"][0] <= entry["box"][2] <= size[0]
+        assert 0.6 < sum(entry["color"].values()) < 1.01
+    boxes = Candidates.among(proposals).boxes
+    assert (np.tril(overlaps(boxes, boxes), -1) <= SAME_BOX).all()
+
+
+def test_a_box_with_two_labels_is_one_object_and_a_thing_on_another_is_two():
+    boxes = np.array(
+        [[0.1, 0.1, 0.5, 0.5], [0.1, 0.1, 0.5, 0.51], [0.1, 0.1, 0.5, 0.6], [0.1, 0.1, 0.5, 0.61]]
+    )
+    chances = np.array([[0.9, 0], [0, 0.8], [0.7, 0], [0, 0.6]])
+    assert Candidates.among(Proposals(boxes, chances)).chances.tolist() == [0.9, 0.6]
+
+
+def test_the_samples_objects_and_colours_and_a_batch_like_its_pictures_alone(pretrained):
+    cafe, desk = (open_picture(path.read_bytes()) for path in (CAFE, DESK))
+    upright = Picture(desk.image.crop((200, 0, 560, 478)), (360, 478))
+    scenes = pretrained.read([cafe, upright, desk])
+    assert scenes[2] == pretrained.read([desk])[0]
+    assert likeliest(found_at(scenes[0], "cup", [382, 221, 567, 346])["color"]) == "white"
+    assert likeliest(found_at(scenes[0], "cake", [179, 264, 305, 405])["color"]) == "brown"
+    assert found_at(scenes[1], "laptop", [56, 34, 327, 296])["score"] > 0.9
+    assert likeliest(found_at(scenes[2], "mouse", ON_THE_DESK["mouse"])["color"]) == "black"
+
+
+def test_on_a_gpu_waiting_photographs_run_together_and_each_gets_its_own_scene():
+    photographs, batches = _Photographs(Settings(), "cuda"), []
+
+    def read(pictures, labels):
+        batches.append(len(pictures))
+        return [{"picture": picture.image, "labels": labels} for picture in pictures]
+
+    async def crowd():
+        asked = [(Picture(index, (640, 480)), ("cup",) if index % 3 else ()) for index in range(12)]
+        scenes = await asyncio.gather(*(photographs.read(*each, "camera") for each in asked))
+        assert scenes == [{"picture": picture.image, "labels": labels} for picture, labels in asked]
+
+    photographs._pretrained = SimpleNamespace(read=read)
+    asyncio.run(crowd())
+    assert max(batches) >= 5
+
+
+def test_a_colour_profile_is_applied():
+    """This one is sRGB's with red and blue exchanged, under another name."""
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    profile = profile.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
+    profile = profile.replace("sRGB".encode("utf-16-be"), "Wide".encode("utf-16-be"))
+    file = saved(Image.new("RGB", (8, 8), "red"), "PNG", icc_profile=profile)
+    assert open_picture(file).image.getpixel((0, 0)) == pytest.approx((0, 0, 255), abs=3)
+    damaged = saved(Image.new("RGB", (8, 8), "red"), "PNG", icc_profile=profile[:100])
+    assert open_picture(damaged).image.getpixel((0, 0)) == (255, 0, 0)
