@@ -42,19 +42,15 @@ async def speak(server: Process, model: str, streams: int, seconds: float, pause
 
 
 async def against_peers(bench: Bench) -> None:
+    """One worker each: streams share nothing, so both could add more."""
     many, one = {model: defaultdict(list) for model in MODELS}, defaultdict(list)
     for _ in range(bench.passes):
-        servers = {
-            "Deixis": bench.deixis(),
-            "Deixis, two workers": bench.deixis("--workers", 2),
-            "FastAPI": bench.peer("on_fastapi"),
-        }
+        servers = {"Deixis": bench.deixis(), "FastAPI": bench.peer("on_fastapi")}
         for name, starting in servers.items():
             with starting as server:
                 for model in MODELS:
                     many[model][name].append(await speak(server, model, STREAMS, bench.seconds / 4))
-                    if "workers" not in name:
-                        one[f"`{model}` on {name}"].append(await speak(server, model, 1, bench.seconds / 12))
+                    one[f"`{model}` on {name}"].append(await speak(server, model, 1, bench.seconds / 12))
     for model in MODELS:
         print_rates(f"Word events of `{model}`, {STREAMS} streams", many[model])
     print_latencies("A word event, one stream", dict(sorted(one.items(), reverse=True)))

@@ -78,9 +78,8 @@ def loop_over(step: bytes, file: str, state: str, inputs: Sequence[str]) -> byte
     )
     states = helper.make_tensor_value_info("states", onnx.TensorProto.FLOAT, None)
     graph = helper.make_graph([scan], "loop", given, [states], weights)
-    return helper.make_model(
-        graph, opset_imports=whole.opset_import, ir_version=whole.ir_version
-    ).SerializeToString()
+    model = helper.make_model(graph, opset_imports=whole.opset_import, ir_version=whole.ir_version)
+    return bytes(model.SerializeToString())
 
 
 def save_weights(network: nn.Module) -> bytes:
