@@ -42,10 +42,10 @@ const drawing = `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height
   ${rectangle(0, 0, WIDTH, HEIGHT, 'fill="#d8d5cc"')}${grids.join("")}${pieces.map((it) => it.drawing).join("")}</svg>`;
 
 export const BOARD = {
+  key: "board",
+  name: "Pentomino, in German",
   url: URL.createObjectURL(new Blob([drawing], { type: "image/svg+xml" })),
-  width: WIDTH,
-  height: HEIGHT,
-  objects: pieces.map((it) => it.object),
-  resolver: "pento-de",
-  language: "de-DE",
+  size: { width: WIDTH, height: HEIGHT },
+  scene: { objects: pieces.map((it) => it.object) },
+  model: "pento-de",
 };

@@ -8,18 +8,33 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
+/** Without text it is hidden. */
 export const span = (className, text) => element("span", { className }, text);
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
-export const sentence = (text) => text.replace(/^./, (first) => first.toUpperCase()).replace(/[^.?!]$/, "$&.");
+/** Setting the same text again would have a screen reader repeat it. */
+export function setText(node, text) {
+  if (node.textContent !== (text || "")) node.textContent = text || "";
+}
 
-export const unknownWords = (words) =>
-  words.length ? `The model does not know ${words.map((word) => `“${word}”`).join(", ")}.` : "";
+const madeFrom = new WeakMap();
 
-/** Replaces a group's children. A keyboard user who was on one of them stays in the same place. */
-export function refill(group, children) {
-  const place = [...group.children].indexOf(document.activeElement);
-  group.replaceChildren(...children);
-  if (place >= 0) children.at(Math.min(place, children.length - 1))?.focus();
+/** Gives a group a child for each item. An unchanged item keeps its child, and the keyboard keeps its place. */
+export function refill(group, items, make) {
+  const place = [...group.children].findIndex((child) => child.contains(document.activeElement));
+  const spare = new Map([...group.children].map((child) => [madeFrom.get(child), child]));
+  const children = items.map((item, at) => {
+    const content = JSON.stringify([at, item]);
+    const child = spare.get(content) ?? make(item);
+    spare.delete(content);
+    madeFrom.set(child, content);
+    return child;
+  });
+  for (const child of spare.values()) child.remove();
+  children.forEach((child, at) => child.isConnected || group.insertBefore(child, group.children[at] ?? null));
+  if (place >= 0 && !group.contains(document.activeElement)) {
+    const heir = children[place] ?? children.at(-1);
+    (heir?.querySelector("button") ?? heir)?.focus();
+  }
 }

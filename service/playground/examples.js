@@ -1,18 +1,10 @@
-// Things to say. Those for a picture are made from its detected objects, so they fit a user's own image too.
+// Things to say. They are made from the scene's objects, so they fit a user's own scene too.
 
-import { BOARD } from "./board.js";
-import { describe } from "./scene.js";
+import { OPEN_MODEL } from "./partners.js";
+import { describe, wordedKeys } from "./scene.js";
 
 const SHOWN = 4;
-const ABOUT_IT = [
-  "What is it made of?", "How many things are in front of it?", "Is there anything to its left?",
-  "How big is it?", "How many other things have its shape?",
-];
-const ABOUT_THEM = ["How many of those are large?", "Are any of them cubes?"];
-const ABOUT_ALL = [
-  "How many shiny things are there?", "What shape is the leftmost thing?", "Are there any red cubes?",
-  "What colour is the thing nearest the camera?", "How many objects are there?",
-];
+const FOLLOW_UP = "Follow up with “it” or “those”.";
 
 // A step is the whole guess so far, so one that does not extend the last takes words back.
 const wordByWord = (text) => text.split(" ").map((_, at, words) => words.slice(0, at + 1).join(" "));
@@ -20,50 +12,75 @@ const said = (text, note) => ({ text, note, steps: wordByWord(text) });
 const misheard = (wrong, text, note) => ({
   text,
   note,
-  steps: [...wordByWord(wrong), ...wordByWord(text).slice(wrong.split(" ").length - 1)],
+  steps: [...wordByWord(wrong), wrong, ...wordByWord(text).slice(wrong.split(" ").length - 1), text],
 });
 
-const ON_THE_BOARD = [
+const IN_GERMAN = [
   said("das rote Kreuz oben links", "the red cross at the top left"),
   said("unten rechts das gelbe T", "at the bottom right, the yellow T"),
   misheard("das graue", "das blaue Kreuz", "the blue cross, first misheard as grey"),
   said("die gelbe Treppe", "the yellow staircase"),
 ];
 
-/** Descriptions by these attributes that fit one object each. */
-function telling(objects, attributes) {
-  const names = objects.map((object) => describe(object, attributes));
-  return names.filter((name) => names.indexOf(name) === names.lastIndexOf(name));
+const isGerman = (model) => model.name === "pento-de";
+const takesOrders = (model) => model.name === OPEN_MODEL;
+
+export const languageOf = (model) => (isGerman(model) ? "de-DE" : "en-US");
+
+export function promptsFor(model) {
+  if (model.kind === "resolver") {
+    const welcome = `Describe one object${isGerman(model) ? " in German" : ""}. The scores move with every word.`;
+    return { placeholder: "Describe an object", welcome };
+  }
+  if (!takesOrders(model)) return { placeholder: "Ask a question", welcome: `Ask about the scene. ${FOLLOW_UP}` };
+  const welcome = `Ask about the scene, or say what to do. ${FOLLOW_UP} The scores move with every word.`;
+  return { placeholder: "Ask or command", welcome };
 }
 
-/** What could follow these turns. */
-export function questions({ objects }, turns) {
-  const count = turns.at(-1)?.objects.length ?? 0;
-  const openers = [
-    ...telling(objects, ["size", "shape"]).map((name) => `What colour is the ${name}?`).slice(0, 1),
-    ...telling(objects, ["color"]).map((name) => `What shape is the ${name} thing?`).slice(-1),
-  ];
-  const isNew = (question) => !turns.slice(-8).some((turn) => turn.question === question);
-  const followUps = [[], ABOUT_IT][count] ?? ABOUT_THEM;
-  return [...followUps.filter(isNew).slice(0, SHOWN - 1), ...[...openers, ...ABOUT_ALL].filter(isNew)].slice(0, SHOWN);
+const NAMERS = [
+  (object) => describe(object, wordedKeys(object).slice(-1)),
+  (object) => describe(object, [...new Set(["color", ...wordedKeys(object).slice(-1)])]),
+  (object) => describe(object),
+];
+
+/** The shortest name of each object that has one to itself, those first that the detector is surest of. */
+function namesOf(objects) {
+  const lists = NAMERS.map((namer) => objects.map(namer));
+  const telling = (at) => lists.find((names) => names.indexOf(names[at]) === names.lastIndexOf(names[at]))?.[at];
+  const named = objects.map((object, at) => ({ object, name: telling(at) })).filter(({ name }) => name);
+  return named.sort((one, other) => (other.object.score ?? 1) - (one.object.score ?? 1));
 }
 
-/** Each is {text, note, steps}. */
-export function descriptions(scene) {
-  if (scene === BOARD) return ON_THE_BOARD;
-  const { objects } = scene;
-  const distinct = (attributes) => [...new Set(objects.map((object) => describe(object, attributes)))];
-  const [full] = telling(objects, ["size", "color", "shape"]);
-  const pair = telling(objects, ["color", "shape"]).at(-1);
-  const otherColor = distinct(["color"]).find((color) => !pair?.startsWith(color));
-  const absent = distinct(["color"])
-    .flatMap((color) => distinct(["shape"]).map((shape) => `${color} ${shape}`))
-    .findLast((name) => !distinct(["color", "shape"]).includes(name));
+/** What could follow the conversation so far. Each is {text, note, steps}. */
+export function examplesFor({ model, state: { scene, rows } }) {
+  if (isGerman(model)) return IN_GERMAN;
+  const texts = (model.kind === "dialog" ? utterances : descriptions)(scene.objects, model, rows.at(-1)?.reply);
+  const isNew = (text) => text && !rows.slice(-8).some(({ question }) => question === text);
+  return texts.filter(isNew).slice(0, SHOWN).map((text) => said(text));
+}
+
+function descriptions(objects) {
+  return [...namesOf(objects).slice(0, 2).map(({ name }) => `the ${name}`), "the one furthest to the right"];
+}
+
+function utterances(objects, model, last) {
+  const meant = last && !last.declined ? (last.answer ? last.objects : (last.targets ?? [])) : [];
+  const it = meant.length === 1 && objects.find(({ id }) => id === meant[0]);
+  const others = namesOf(objects).filter(({ object }) => object !== it);
+  const [first, second, third] = others.map(({ name }) => `the ${name}`);
+  const isOpen = takesOrders(model);
+  const wavers = (last?.declined?.candidates ?? last?.candidates)?.length;
   return [
-    full && said(`the ${full}`, "by its looks"),
-    said("the one furthest to the right", "by its place"),
-    pair && otherColor && misheard(`the ${otherColor}`, `the ${pair}`, `first misheard as “${otherColor}”`),
-    pair && otherColor && said(`the ${otherColor}, no, the ${pair}`, "a change of mind"),
-    absent && said(`the ${absent}`, "not in the scene"),
-  ].filter(Boolean);
+    ...(wavers ? ["the left one", "the right one"] : []),
+    it?.color && "What colour is it?",
+    it && isOpen && first && `Put it next to ${first}`,
+    it && "What is to its left?",
+    isOpen && second && `Put ${second} next to ${first}`,
+    others[0]?.object.color && !first.includes(describe(others[0].object, ["color"])) && `What colour is ${first}?`,
+    isOpen && third && `Pick up ${third}`,
+    isOpen && first && `What is next to ${first}?`,
+    isOpen && second && `Where is ${second}?`,
+    ...("material" in model.attributes ? ["How many shiny things are there?", "What shape is the leftmost thing?"] : []),
+    !("score" in (objects[0] ?? {})) && "How many objects are there?",
+  ];
 }

@@ -1,23 +1,67 @@
-// A scene, as the views share it: {url, width, height, objects, resolver, language}.
+// Naming, placing and correcting the objects of a scene.
 
-const NOT_ATTRIBUTES = new Set(["id", "x", "y", "box"]);
+const MARKER = 0.09; // the side of an object that has no size, as a share of the scene
+const MARGIN = 0.08;
 
-/** The scene of an image whose objects the server has detected. */
-export async function pictureScene(url, objects) {
-  const image = Object.assign(new Image(), { src: url });
-  await image.decode().catch(() => {
-    throw new Error("This browser cannot show that image. Save it as PNG or JPEG.");
-  });
-  return { url, width: image.width, height: image.height, objects, resolver: "clevr-en", language: "en-US" };
+const isWorded = (value) => typeof value === "string" || value?.constructor === Object;
+
+/** The keys that say in words what an object is, with its label last. */
+export function wordedKeys(object) {
+  const keys = Object.keys(object).filter((key) => isWorded(object[key]) && key !== "id" && key !== "label");
+  return "label" in object ? [...keys, "label"] : keys;
 }
 
 /** An unsure detector gives a distribution in place of a value. */
 export function likeliest(value) {
-  if (value === null || typeof value !== "object") return value;
+  if (value?.constructor !== Object) return value ?? "";
   return Object.keys(value).reduce((best, next) => (value[next] > value[best] ? next : best));
 }
 
-/** Such as "large red metal cube". */
-export function describe(object, attributes = Object.keys(object).filter((key) => !NOT_ATTRIBUTES.has(key))) {
-  return attributes.map((name) => likeliest(object[name])).filter(Boolean).join(" ");
+/** Such as "large red metal cube". A mere guess at an attribute is left out. */
+export function describe(object, keys = wordedKeys(object)) {
+  const isGuess = (key) => key !== "label" && object[key]?.[likeliest(object[key])] < 0.5;
+  return keys.filter((key) => !isGuess(key)).map((key) => likeliest(object[key])).filter(Boolean).join(" ");
+}
+
+export const nameOf = (object) => likeliest(object.label) || describe(object) || `object ${object.id}`;
+
+/** Null `values` remove the object. Whoever corrects one has seen that it is there. */
+export function corrected(scene, { id, values }) {
+  const change = (object) => (values ? [{ ...object, ...values, ...("score" in object && { score: 1 }) }] : []);
+  return {
+    ...scene,
+    objects: scene.objects.flatMap((object) => (object.id === id ? change(object) : [object])),
+    relations: scene.relations?.filter(([one, , other]) => values || (String(one) !== id && String(other) !== id)),
+  };
+}
+
+/** {ratio, boxes}, with each box in shares of the stage. Objects without boxes are seen from above. */
+export function layOut({ objects, width, height }, picture) {
+  const around = (x, y, across, down) => [x - across / 2, y - down / 2, x + across / 2, y + down / 2];
+  if (objects.every(({ box }) => box)) {
+    const [across, down] = [width ?? picture?.width, height ?? picture?.height];
+    const boxes = objects.map(({ box }) => box);
+    return across && down ? framed(boxes, [0, 0, across, down]) : fitted(boxes);
+  }
+  if (objects.every(({ position }) => position)) {
+    const [left, top, right, bottom] = bounds(objects.map(({ position: [x, y] }) => [x, y, x, y]));
+    const side = MARKER * (Math.max(right - left, bottom - top) || 1);
+    return fitted(objects.map(({ position: [x, y], extent = [side, side] }) => around(x, -y, ...extent)));
+  }
+  return framed(objects.map(({ x, y }) => around(1.5 * x, y, MARKER, MARKER)), [0, 0, 1.5, 1]);
+}
+
+const bounds = (boxes) => [Math.min, Math.min, Math.max, Math.max].map((most, at) => most(...boxes.map((box) => box[at])));
+
+function fitted(boxes) {
+  const [left, top, right, bottom] = boxes.length ? bounds(boxes) : [0, 0, 0, 0];
+  const reach = (0.5 + MARGIN) * (Math.max((right - left) / 1.5, bottom - top) || 1);
+  const [x, y] = [(left + right) / 2, (top + bottom) / 2];
+  return framed(boxes, [x - 1.5 * reach, y - reach, x + 1.5 * reach, y + reach]);
+}
+
+function framed(boxes, [left, top, right, bottom]) {
+  const share = (value, at) => (at % 2 ? (value - top) / (bottom - top) : (value - left) / (right - left));
+  const within = (value, at) => Math.min(Math.max(share(value, at), 0), 1);
+  return { ratio: (right - left) / (bottom - top), boxes: boxes.map((box) => box.map(within)) };
 }

@@ -1,63 +1,64 @@
-// The WebSocket. Each frame holds all the words, so a new connection needs only a `start` to catch up.
+// The WebSocket. Each frame starts afresh and holds all the words, so a new connection has nothing to catch up on.
 
-import { apiKey, UNREACHABLE } from "./api.js";
+import { callOnce } from "./api.js";
+import { apiKey } from "./api-key.js";
+import { problemOf, Trouble } from "./problems.js";
+
+const PATIENCE_MS = 5000;
+const MESSAGE_TOO_BIG = 1009;
+const TOO_LARGE = { type: "error", code: "too_large", message: "that is too large for the server" };
 
 // A subprotocol cannot hold such characters as the "/" and "=" of a base64 key.
 const asToken = (key) => key.replace(/[^\w!#$&'*+.^`|~-]/g, (sign) => `%${sign.charCodeAt(0).toString(16)}`);
 
-export class Stream {
-  #socket = null;
-  #started = null;
-  #inFlight = null;
-  #waiting = null;
+class Connection {
+  isLost = false;
+  #waiting = []; // replies come in the order of their frames
+  #socket;
+  #opened;
 
-  /** `onReply` gets each reply and the request that it answers. */
-  constructor(onReply) {
-    this.onReply = onReply;
-  }
-
-  /** A request that has to wait is dropped for a newer one, since only the newest words matter. */
-  send(request) {
-    this.#waiting = request;
-    this.#advance();
-  }
-
-  #advance() {
-    if (this.#inFlight || !this.#waiting) return;
-    if (!this.#socket) return this.#connect();
-    if (this.#socket.readyState !== WebSocket.OPEN) return;
-    [this.#inFlight, this.#waiting] = [this.#waiting, null];
-    const { scene, words, end } = this.#inFlight;
-    const events = [{ type: "hypothesis", words }];
-    const start = { type: "start", model: scene.resolver, scene: { objects: scene.objects } };
-    if (scene !== this.#started) events.unshift(start);
-    if (end) events.push({ type: "end" });
-    this.#socket.send(JSON.stringify(events));
-  }
-
-  #connect() {
+  constructor() {
     const url = new URL("v1/stream", location.href);
     url.protocol = url.protocol.replace("http", "ws");
     this.#socket = new WebSocket(url, apiKey() ? ["bearer", asToken(apiKey())] : []);
-    this.#socket.onopen = () => this.#advance();
-    this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
-    this.#socket.onclose = () => this.#closed();
+    this.#opened = new Promise((resolve) => (this.#socket.onopen = resolve));
+    this.#socket.onmessage = ({ data }) => this.#waiting.shift()?.(JSON.parse(data));
+    this.#socket.onclose = ({ code }) => this.#lose(code === MESSAGE_TOO_BIG ? TOO_LARGE : null);
   }
 
-  #receive(reply) {
-    if (!this.#inFlight) return;
-    const request = this.#inFlight;
-    this.#inFlight = null;
-    if (reply.type !== "error") this.#started = request.scene;
-    this.onReply(reply, request);
-    this.#advance();
+  /** The reply, or null if the connection closes or goes silent first. */
+  async ask(events) {
+    const timer = setTimeout(() => this.#lose(null), PATIENCE_MS);
+    this.#opened.then(() => this.#socket.send(JSON.stringify(events)));
+    const reply = await new Promise((resolve) => this.#waiting.push(resolve));
+    clearTimeout(timer);
+    return reply;
   }
 
-  /** A connection that had worked, such as one closed as idle, is opened again. One that never did is reported. */
-  #closed() {
-    const [request, hadWorked] = [this.#waiting ?? this.#inFlight, this.#started];
-    this.#socket = this.#started = this.#inFlight = this.#waiting = null;
-    if (request && hadWorked) this.send(request);
-    else if (request) this.onReply({ type: "error", message: UNREACHABLE }, request);
+  #lose(reply) {
+    this.isLost = true;
+    this.#socket.close();
+    for (const resolve of this.#waiting.splice(0)) resolve(reply);
   }
+}
+
+let connection = null;
+
+/** One attempt at a frame. */
+export async function exchange(...events) {
+  if (!connection || connection.isLost) connection = new Connection();
+  const reply = await connection.ask(events);
+  if (!reply) {
+    await callOnce("GET", "v1/models"); // a browser does not say why a socket failed, and this may
+    throw new Trouble("The server answers, but its word-by-word connection is down.");
+  }
+  if (reply.type === "error") throw problemOf(reply);
+  return reply;
+}
+
+/** What these words mean, in the shape of a turn. With an idempotency `key` they are final. */
+export async function interpret(start, words, key) {
+  const end = key ? [{ type: "end", idempotency_key: key }] : [];
+  const reply = await exchange(start, { type: "hypothesis", words }, ...end);
+  return { ...reply, objects: reply.answer_objects ?? [], isNewScene: "objects" in reply };
 }

@@ -28,6 +28,15 @@ CLIENT_LEFT = 499  # nginx's convention; it reaches only the log and the metrics
 MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".webp": "image/webp"}
 
 
+class FreshFiles(StaticFiles):
+    """After an upgrade, a browser would otherwise mix the modules that it has cached with new ones."""
+
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers.update(status_routes.REVALIDATE)
+        return response
+
+
 class App(FastAPI):
     def __init__(self) -> None:
         super().__init__(
@@ -43,7 +52,7 @@ class App(FastAPI):
         self.include_router(status_routes.router)
         for suffix, media_type in MEDIA_TYPES.items():
             mimetypes.add_type(media_type, suffix)
-        self.mount("/playground", StaticFiles(directory=status_routes.PLAYGROUND, check_dir=False))
+        self.mount("/playground", FreshFiles(directory=status_routes.PLAYGROUND, check_dir=False))
         self.mount("/samples", StaticFiles(directory=status_routes.SAMPLES, check_dir=False))
         self.mount("/docs", StaticFiles(packages=[("fastapi_offline", "static")]))
         for kind in (InputError, HTTPException, RequestValidationError, ClientDisconnect, Exception):

@@ -19,6 +19,7 @@ from deixis.service.web.replies import ERROR_RESPONSES, JsonReply
 
 PLAYGROUND = Path(__file__).parent.parent / "playground"
 SAMPLES = Path(__file__).parent.parent / "samples"
+REVALIDATE = {"Cache-Control": "no-cache"}
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp"}
 
 router = APIRouter(tags=["service"], responses=ERROR_RESPONSES)
@@ -70,7 +71,7 @@ def list_samples() -> SampleList:
 
 @router.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
 async def playground() -> Response:
-    return FileResponse(PLAYGROUND / "index.html")
+    return FileResponse(PLAYGROUND / "index.html", headers=REVALIDATE)
 
 
 @router.get("/docs", include_in_schema=False)

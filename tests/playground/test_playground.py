@@ -1,280 +1,289 @@
 """The playground in Chromium, against a real server."""
 
-import io
 import json
 import re
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from playwright.sync_api import expect
 
-from tests.service.processes import ROOT, Nginx
-from tests.service.talk import sample_image
+from deixis.models.errors import SetupError
+from deixis.models.photos.weights import DETR
+from tests import needs
+from tests.playground.page import KITCHEN, SAMPLES, saved
 
 MARKUP = "<img src=x onerror=alert(1)>"
-# Headless Chromium has no speech service, so the test plays its part: [transcript, confidence, isFinal].
-RECOGNITION = """
-window.SpeechRecognition = class {
-  start() { window.recognition = this; }
-  stop() { this.onend(); }
-  abort() {}
-  hear(results) {
-    this.onresult({results: results.map(([transcript, confidence, isFinal]) =>
-      Object.assign([{transcript, confidence}], {isFinal}))});
-  }
-};
-"""
 
 
-def visit(page, url):
-    page.goto(url)
-    expect(page.locator(".box")).to_have_count(8)
-    return page
+def test_it_opens_on_a_photograph_and_takes_another_with_the_camera(blank, server):
+    try:
+        DETR.path()
+    except SetupError as error:
+        needs.missing(str(error))
+    page, names = blank.page, blank.page.locator("#objects .name")
+    page.goto(server.url)
+    expect(page.get_by_role("link", name="CC BY")).to_have_attribute("href", re.compile("creativecommons"))
+    blank.send("put the knife next to the book")
+    expect(page.locator(".box[data-role=target] .name")).to_have_text("knife")
+    expect(page.locator(".box[data-role=destination] .name")).to_have_text("book")
+
+    page.get_by_label("Things to look for").fill("cup, cake")
+    blank.click("Look for")
+    expect(names.filter(has_text="knife")).to_have_count(0)
+    expect(names.filter(has_text="cake").first).to_be_visible()
+
+    blank.click("Take a picture")
+    blank.expect_problems("may not use the camera")
+    page.context.grant_permissions(["camera"])
+    blank.click("Take a picture")
+    blank.click("Take picture")
+    expect(names.filter(has_text="laptop")).to_have_count(1)
+    blank.expect_problems()
+    assert page.evaluate("document.querySelector('video').srcObject.active") is False
 
 
-@pytest.fixture
-def page(blank_page, server):
-    return visit(blank_page, server.url)
-
-
-@pytest.fixture
-def words_page(blank_page, server):
-    blank_page.add_init_script(RECOGNITION)
-    return visit(blank_page, f"{server.url}/#words")
-
-
-def ask(page, question):
-    page.get_by_label("Your question").fill(question)
-    page.keyboard.press("Enter")
-
-
-def expect_answers(page, *answers):
-    expect(page.locator("#turns .answer")).to_have_text(list(answers))
-
-
-def expect_lit(page, *names):
-    expect(page.locator("#objects .lit .name")).to_have_text(list(names))
-
-
-def expect_words(page, standing, revoked=()):
-    expect(page.locator("#heard button")).to_have_text(standing)
-    expect(page.locator("#heard del")).to_have_text(list(revoked))
-
-
-def say(page, text):
-    page.get_by_label("Your description").fill(text)
-
-
-def upload(page, content, name="scene.png"):
-    page.locator("#file").set_input_files({"name": name, "mimeType": "image/png", "buffer": content})
-
-
-def png(image, **options):
-    image.save(content := io.BytesIO(), "PNG", **options)
-    return content.getvalue()
-
-
-def test_a_conversation_shows_its_evidence_and_attention_and_can_be_undone(blank_page, server):
-    urls = []
-    blank_page.on("request", lambda request: urls.append(request.url))
-    page = visit(blank_page, server.url)
-    page.get_by_role("button", name="What colour is the large cube?").click()
-    with page.expect_response(lambda reply: "made of" in (reply.request.post_data or "")) as second:
-        page.get_by_role("button", name="What is it made of?").click()
-    expect_answers(page, "brown", "rubber")
-    expect_lit(page, "large brown rubber cube")
-    weight, first = second.value.json()["history_attention"][1], page.locator(".turn").first
-    assert float(first.evaluate("turn => turn.style.getPropertyValue('--attention')")) == weight
-    assert int(first.locator(".weight").inner_text()[:-1]) == pytest.approx(100 * weight, abs=0.51)
-
-    ask(page, "What shape is the cyan thing?")
-    expect_lit(page, "small cyan rubber cylinder")
-    first.click()
-    expect_lit(page, "large brown rubber cube")
-    page.get_by_role("button", name="Undo").click()
-    ask(page, "What shape is it?")
-    expect_answers(page, "brown", "rubber", "cube")
-    dialog = second.value.url.removesuffix("/turns")
-    assert len(server.http.get(dialog).json()["turns"]) == 3
-
-    page.get_by_role("button", name="Start over").click()
-    expect_answers(page)
-    expect(page.get_by_role("button", name="Undo")).to_be_disabled()
-    assert all(url.removeprefix("blob:").startswith(server.url) for url in urls)
-
-
-def test_declines_and_errors_are_plain_words_and_text_stays_text(page):
-    ask(page, f"Who is the president of France? {MARKUP}")
-    expect(page.locator("#declined")).to_contain_text(MARKUP)
-    expect(page.locator("#declined")).to_contain_text("Ask in English")
-    ask(page, too_long := "red " * 2000 + "cube")
-    expect(page.get_by_role("alert")).to_contain_text("words")
-    expect(page.get_by_label("Your question")).to_have_value(too_long)
-    page.get_by_role("link", name="Word by word").click()
-    say(page, MARKUP)
-    expect_words(page, MARKUP.split())
-    expect(page.locator(".panel img")).to_have_count(0)
-
-
-def test_a_refused_image_leaves_the_conversation_alone(page):
-    ask(page, "What color is the cube?")
-    for content, cause in [(png(Image.new("RGB", (480, 320), "white")), "CLEVR"), (b"a letter", "JPEG")]:
-        upload(page, content)
-        expect(page.get_by_role("alert")).to_contain_text(cause)
-    ask(page, "What is its shape?")
-    expect_answers(page, "brown", "cube")
-
-
-def test_boxes_sit_on_the_objects_of_a_dropped_and_turned_photo(page):
-    (exif := Image.Exif())[0x0112] = 6
-    photo = Image.open(io.BytesIO(sample_image())).resize((960, 640)).rotate(90, expand=True)
-    photo.save(content := io.BytesIO(), "JPEG", exif=exif, quality=95)
-    dragged = page.evaluate_handle(
-        """bytes => {
-          const dragged = new DataTransfer();
-          dragged.items.add(new File([new Uint8Array(bytes)], "photo.jpg", {type: "image/jpeg"}));
-          return dragged;
-        }""",
-        list(content.getvalue()),
+def test_questions_and_commands_share_a_conversation_and_scores_follow_the_words(playground):
+    page = playground.page
+    playground.open_scene()
+    playground.type("pick up the cup ")
+    playground.expect_marks(candidate=["red cup", "blue cup"])
+    playground.type("pick up the blue cup ")
+    playground.expect_marks(target=["blue cup"])
+    expect(page.locator("#objects .share:not(:empty)")).to_have_text([re.compile(r"(9\d|100)%")])
+    playground.type("pick up the banana ")
+    playground.expect_preview("nothing")
+    playground.expect_marks()
+    shares = page.locator("#objects li").evaluate_all(
+        "all => all.map(li => +li.style.getPropertyValue('--share'))"
     )
-    page.dispatch_event("#stage", "drop", {"dataTransfer": dragged})
-    expect(page.locator(".box")).to_have_count(5)
-    ask(page, "What color is the cube?")
-    expect_answers(page, "gray")
-    objects = json.loads((ROOT / "service/samples/five-objects.json").read_text())["objects"]
-    left, top, _, _ = next(thing["box"] for thing in objects if thing["shape"] == "cube")
-    stage, box = page.locator("#picture").bounding_box(), page.locator(".box.lit").bounding_box()
-    shown = [(box[axis] - stage[axis]) * 480 / stage["width"] for axis in "xy"]
-    assert shown == pytest.approx([left, top], abs=10)
+    assert max(shares) < 0.1
 
-    page.get_by_role("button", name="ten objects").click()
-    expect(page.locator(".box")).to_have_count(10)
-    expect_answers(page)
+    playground.send("What colour is the laptop?")
+    playground.expect_marks(evidence=["black laptop"])
+    playground.send("pick up the red cup", "put it in the bowl")
+    playground.expect_answers("black", "red cup", "red cup.*in the bowl")
+    playground.expect_marks(target=["red cup"], destination=["white bowl"])
+    looks = page.locator(".box:not([data-role=''])").evaluate_all(
+        "all => all.map(it => getComputedStyle(it).outlineStyle)"
+    )
+    assert looks == ["solid", "dashed"]
+    expect(page.locator("#rows .understood").last).to_be_visible()
+    expect(page.locator("#rows .understood").last).to_contain_text("put")
+    expect(page.locator("#rows .weight")).to_have_text(["", "drawn on: 100%", ""])
+    playground.click("What colour is the laptop?")
+    playground.expect_marks(evidence=["black laptop"])
 
 
-def test_typed_words_are_scored_revoked_doubted_and_finished(words_page):
-    page = words_page
-    say(page, "the ")
-    expect(page.get_by_role("status")).to_contain_text("no single object")
-    expect_lit(page)
-    say(page, "the purple one ")
-    expect_lit(page, "small purple rubber sphere")
-    say(page, "the red one ")
-    expect_lit(page, "small red rubber cylinder")
-    expect_words(page, ["the", "red", "one"], ["purple"])
+def test_nothing_vanishes_until_the_user_says_so(playground, server):
+    page = playground.page
+    playground.open({"mine.png": saved(Image.open(SAMPLES / "five-objects.webp"))})
+    playground.expect_objects(5)
+    playground.send("What colour is the cube?", "Who is the president of France?")
+    playground.type("and the ball")
+    playground.expect_answers("gray", "cannot")
+    dialog = playground.dialog
 
-    say(page, "the cyan red cyl")
-    expect(page.locator("#heard button").last).to_have_text("cyl")
-    say(page, "the cyan red cylinder ")
-    page.get_by_role("button", name="red", exact=True).click()
+    def leave_for_another_scene():
+        playground.click("eight objects")
+        playground.expect_answers()
+        expect(playground.box).to_have_value("")
+        playground.click("mine.png")
+
+    def leave_for_the_reference():
+        page.get_by_role("link", name="API").click()
+        page.go_back()
+
+    for leave in (leave_for_another_scene, page.reload, leave_for_the_reference):
+        leave()
+        playground.expect_answers("gray", "cannot")
+        expect(playground.box).to_have_value("and the ball")
+    expect(page.locator("#picture img")).to_have_js_property("naturalWidth", 480)
+
+    playground.click("Undo")
+    playground.expect_answers("gray")
+    assert playground.dialog == dialog
+    assert len(playground.stored(server)["turns"]) == 1
+    with page.expect_response(lambda reply: reply.request.method == "DELETE"):
+        playground.click("Start over")
+    playground.expect_answers()
+    assert server.http.get(dialog).status_code == 404
+    page.once("dialog", lambda question: question.accept())
+    playground.click("Remove")
+    playground.expect_objects(8)
+    expect(page.get_by_role("button", name="mine.png")).to_have_count(0)
+
+
+def test_a_correction_reaches_the_server_and_sets_earlier_answers_apart(playground, server):
+    playground.open_scene(KITCHEN | {"relations": [["mug", "in", "bowl"]]})
+    playground.send("How many cups are there?")
+    playground.correct("blue cup", label="vase")
+    expect(playground.page.locator("#rows .turn")).to_be_disabled()
+    playground.expect_marks()
+    playground.send("How many cups are there?", "Is the cup in the bowl?")
+    playground.expect_answers("2", "one", "yes")
+    assert playground.stored(server)["objects"][3]["label"] == "vase"
+
+    for _ in range(3):
+        playground.click("Undo")
+    playground.expect_marks(evidence=["red cup", "blue cup"])
+    playground.page.locator(".box").first.click()
+    playground.click("It is not there")
+    playground.expect_objects(3)
+    assert [thing["id"] for thing in playground.stored(server)["objects"]] == ["pc", "bowl", "mug-2"]
+
+
+def test_each_model_has_its_own_conversation(playground):
+    playground.choose("cam-mac")
+    playground.send("How many spheres are there?")
+    playground.expect_answers("3")
+    playground.choose("clevr-en")
+    playground.send("the purple one", "the yellow cube")
+    playground.expect_answers("small purple rubber sphere", "nothing here fits")
+    expect(playground.page.locator(".share:not(:empty)")).to_have_count(0)
+    playground.choose("pento-de")
+    playground.expect_problems("^The model pento-de cannot read this scene. Object number 1")
+    playground.choose("cam-mac")
+    playground.expect_answers("3")
+    playground.expect_problems()
+
+    playground.click("Pentomino")
+    playground.click("das blaue Kreuz")
+    playground.expect_words(["das", "blaue", "Kreuz"], ["graue"])
+    playground.expect_answers("blue X")
+    playground.expect_marks(target=["blue X"])
+
+
+def test_typing_into_the_middle_strikes_nothing_and_keeps_a_doubt(playground):
+    page = playground.page
+    playground.type("the red cylinder ")
+    page.locator("#heard").get_by_role("button", name="red").click()
+    page.get_by_role("slider").fill("60")
+    playground.box.evaluate("box => { box.focus(); box.setSelectionRange(4, 4); }")
+    page.keyboard.type("small ")
+    playground.expect_words(["the", "small", "red60%", "cylinder"])
+
+    playground.type("the cyan red cylinder ")
+    page.locator("#heard").get_by_role("button", name="red").click()
     page.get_by_role("slider").fill("0")
-    expect_lit(page, "small cyan rubber cylinder")
-    expect(page.locator("#heard")).to_contain_text("red0%cylinder")
-    expect(page.locator("#heard del", has_text="cyl")).to_have_count(0)
-
-    page.get_by_role("button", name="Finish").click()
-    expect(page.get_by_role("status")).to_contain_text("Final choice")
-    say(page, "the yellow cube ")
-    expect_lit(page, "nothing here fits")
-    expect_words(page, ["the", "yellow", "cube"])
+    playground.expect_marks(target=["small cyan rubber cylinder"])
+    playground.click("Send")
+    expect(page.locator("#rows .question")).to_have_text(["the cyan cylinder"])
 
 
-def test_the_pentomino_board_plays_a_misheard_example(words_page):
-    words_page.get_by_role("button", name="Pentomino").click()
-    words_page.get_by_role("button", name="das blaue Kreuz").click()
-    expect_words(words_page, ["das", "blaue", "Kreuz"], ["graue"])
-    expect_lit(words_page, "blue X")
+def test_speech_with_a_shrinking_list_and_androids_false_finals(playground, server):
+    playground.click("Speak")
+    playground.hear(["the green", 0.9, False], [" ball", 0.01, False])
+    playground.expect_marks(target=["small green rubber sphere"])
+    playground.hear(["the green", 0.9, False])
+    playground.expect_words(["the", "green"], ["ball"])
+    playground.hear(["red", 0, True], ["red cylinder", 0.9, True], ["red cylinder", 0.9, True])
+    expect(playground.page.locator("#heard button")).to_have_text(["red90%", "cylinder90%"])
+    playground.click("Speak")
+    playground.expect_answers("red cylinder")
+    playground.send("What is it made of?")
+    playground.expect_answers("red cylinder", "rubber")
+    assert [turn["question"] for turn in playground.stored(server)["turns"]] == [
+        "red cylinder",
+        "What is it made of?",
+    ]
 
 
-def test_speech_with_a_shrinking_list_and_androids_false_finals(words_page):
-    page = words_page
-
-    def hear(*results):
-        page.evaluate("results => recognition.hear(results)", list(results))
-
-    page.get_by_role("button", name="Speak").click()
-    hear(["the green", 0.9, False], [" ball", 0.01, False])
-    expect_lit(page, "small green rubber sphere")
-    hear(["the green", 0.9, False])
-    expect_words(page, ["the", "green"], ["ball"])
-    page.get_by_role("button", name="Listening").click()
-    expect(page.get_by_role("status")).to_contain_text("Final choice")
-
-    page.get_by_role("button", name="Speak").click()
-    hear(["red", 0, True], ["red cylinder", 0.9, True], ["red cylinder", 0.9, True])
-    expect_words(page, ["red90%", "cylinder90%"])
-    expect_lit(page, "small red rubber cylinder")
-    page.evaluate("recognition.onerror({error: 'not-allowed'})")
-    expect(page.get_by_role("alert")).to_contain_text("microphone")
+def test_boxes_lie_on_their_objects_however_the_file_is_turned(playground):
+    page, upright = playground.page, Image.open(SAMPLES / "five-objects.webp")
+    objects = json.loads((SAMPLES / "five-objects.json").read_text())["objects"]
+    cube = next(thing["box"] for thing in objects if thing["shape"] == "cube")
+    cases = [("JPEG", 6, 4), ("PNG", 8, 1), *(("WEBP", orientation, 1) for orientation in range(2, 9))]
+    for format, orientation, zoom in cases:
+        image, name = upright.resize((480 * zoom, 320 * zoom)), f"turned-{orientation}.{format}"
+        image.getexif()[0x0112] = {6: 8, 8: 6}.get(orientation, orientation)  # the turn that undoes it
+        (exif := Image.Exif())[0x0112] = orientation
+        playground.open({name: saved(ImageOps.exif_transpose(image), format, exif=exif, quality=95)})
+        picture = page.get_by_alt_text(name).bounding_box()
+        box = page.locator(".box", has_text="cube").bounding_box()
+        shown = [(box[axis] - picture[axis]) * 480 / picture["width"] for axis in "xy"]
+        assert shown == pytest.approx(cube[:2], abs=6), name
 
 
-def test_it_works_by_keyboard_on_a_narrow_screen(page):
-    def tab_to(name):
-        for _ in range(40):
-            page.keyboard.press("Tab")
-            if (
-                page.evaluate("document.activeElement.ariaLabel ?? document.activeElement.textContent")
-                == name
-            ):
-                return
-        pytest.fail(f"Tab never reaches {name}")
+def test_scenes_open_as_people_save_and_drop_them(playground):
+    page = playground.page
+    rooms = [{"label": "chair", "position": [x, 2, 0.4]} for x in (-1, 1)]
+    body = {"scene": json.loads((SAMPLES / "five-objects.json").read_text()), "model": "cam-mac"}
+    for content, count, model in [
+        (json.dumps(KITCHEN).encode("utf-8-sig"), 4, "open-en"),
+        (json.dumps(rooms, indent=2).replace("\n", "\r\n").encode("utf-16"), 2, "open-en"),
+        (json.dumps(body).encode(), 5, "cam-mac"),
+    ]:
+        dragged = page.evaluate_handle(
+            """bytes => {
+              const dragged = new DataTransfer();
+              dragged.items.add(new File([new Uint8Array(bytes)], "scene.txt"));
+              return dragged;
+            }""",
+            list(content),
+        )
+        page.dispatch_event("#stage", "drop", {"dataTransfer": dragged})
+        playground.expect_objects(count)
+        expect(page.locator(".box").last).to_be_in_viewport(ratio=1)
+        expect(page.get_by_label("Model", exact=True)).to_have_value(model)
 
-    def assert_fits():
-        assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    playground.open({"desk.jpg": (SAMPLES / "desk.jpg").read_bytes(), "a.json": json.dumps(KITCHEN).encode()})
+    playground.expect_objects(4)
+    expect(page.locator("#picture img")).to_have_js_property("naturalWidth", 640)
 
-    page.set_viewport_size({"width": 320, "height": 640})
-    tab_to("What colour is the large cube?")
+
+def test_messages_are_plain_and_go_with_their_cause_and_text_stays_text(playground):
+    page = playground.page
+    playground.send("What colour is the cube?")
+    for name, content, message in [
+        ("letter.doc", b"Dear Ada", "“letter.doc” is neither a picture"),
+        ("cut.json", b'{"objects": [', "“cut.json” is not valid JSON"),
+        ("other.json", b"[1, 2]", "“other.json” is not a scene"),
+        ("folder", b"", "“folder” is empty, or is a folder"),
+    ]:
+        playground.open({name: content})
+        playground.expect_problems(message)
+    playground.type(f"the {'w' * 200} ")
+    playground.expect_problems()
+    expect(page.locator("#preview")).to_have_text("A word may have at most 128 characters.")
+    playground.send(rambling := "red " * 100 + "cube")
+    expect(page.locator("#rows .refused")).to_contain_text("101 words")
+    playground.click("Undo")
+    expect(playground.box).to_have_value(rambling)
+
+    playground.open({"huge.json": json.dumps(KITCHEN | {"note": "x" * 2**20}).encode()})
+    playground.expect_problems("^That is too large: the server takes 1 MB at most.$")
+    screenshot = ImageOps.expand(Image.open(SAMPLES / "five-objects.webp"), 300, "white")
+    playground.open({"screenshot.png": saved(screenshot)})
+    expect(page.get_by_alt_text("screenshot.png")).to_be_visible()
+    playground.choose("cam-mac")
+    playground.expect_problems("margin.*crop")
+    playground.click(playground.name)
+    playground.expect_problems()
+    playground.expect_answers("brown")
+
+    scene = {"objects": [{"id": MARKUP, "label": MARKUP, "x": 0.5, "y": 0.5}]}
+    playground.open({f"{MARKUP}.json": json.dumps(scene).encode()})
+    expect(page.locator("#objects .name")).to_have_text([MARKUP])
+    playground.send(MARKUP)
+    expect(page.locator("#rows .question")).to_have_text([MARKUP])
+    expect(page.locator("img[src=x]")).to_have_count(0)
+
+
+def test_it_works_by_keyboard_on_a_phones_first_screen(playground):
+    page = playground.page
+    page.set_viewport_size({"width": 375, "height": 667})
+    playground.box.focus()
+    page.keyboard.press("Shift+Tab")
+    example = page.evaluate("document.activeElement.textContent")
     page.keyboard.press("Enter")
-    expect_answers(page, "brown")
-    expect(page.get_by_role("button", name="What is it made of?")).to_be_focused()
-    tab_to("Your question")
-    page.keyboard.insert_text("w" * 100)
-    page.keyboard.press("Enter")
-    expect(page.locator("#turns li")).to_have_count(2)
-    assert_fits()
-    tab_to("Word by word")
-    page.keyboard.press("Enter")
-    tab_to("Your description")
-    page.keyboard.insert_text(f"{'w' * 100} purple ")
-    tab_to("purple")
-    page.keyboard.press("Tab")
-    page.keyboard.press("ArrowLeft")
-    expect(page.locator("#heard button").last).to_have_text("purple95%")
-    assert_fits()
+    expect(page.locator("#rows .question")).to_have_text([example])
+    expect(page.get_by_role("button", name="Send")).to_be_focused()
 
-
-def test_a_key_a_path_prefix_and_a_server_that_goes_and_comes_back(blank_page, start_server):
-    page, key = blank_page, "a/base64+key%of+some+length=="
-    server = start_server("--root-path", "/robot/deixis", env={"DEIXIS_API_KEY": key})
-    page.goto(f"{server.url}/robot/deixis#words")
-    for offered in ("wrong", f" {key} "):
-        page.get_by_role("textbox", name="API key").fill(offered)
-        page.keyboard.press("Enter")
-        if offered == "wrong":
-            expect(page.get_by_role("alert")).to_contain_text("did not accept")
-    expect(page.locator(".box")).to_have_count(8)
-    say(page, "the purple one ")
-    expect_lit(page, "small purple rubber sphere")
-
-    server.kill()
-    say(page, "the cyan one ")
-    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
-    server.start()
-    say(page, "the red one ")
-    expect_lit(page, "small red rubber cylinder")
-    expect(page.get_by_role("alert")).to_have_count(0)
-    page.get_by_role("link", name="Ask questions").click()
-    ask(page, "What color is the cube?")
-    expect_answers(page, "brown")
-
-
-def test_it_works_behind_the_shipped_nginx(blank_page, start_server, tmp_path):
-    prefix = re.search(r"location (/\w+)/", (ROOT / "deploy/nginx.conf").read_text())[1]
-    replica = start_server("--root-path", prefix)
-    with Nginx(tmp_path, [replica, replica]) as nginx:
-        page = visit(blank_page, f"{nginx.url}{prefix}/")
-        ask(page, "What color is the cube?")
-        expect_answers(page, "brown")
-        page.get_by_role("link", name="Word by word").click()
-        say(page, "the purple one ")
-        expect_lit(page, "small purple rubber sphere")
+    playground.send("w" * 100, "How many cubes are there?", "What colour is the cube?")
+    expect(page.locator("#rows .answer")).to_have_count(4)
+    for part in (page.locator("#stage"), page.locator("#rows .answer").last, playground.box):
+        expect(part).to_be_in_viewport(ratio=1)
+    playground.type(f"{'w' * 100} pick up the cube ")
+    expect(page.locator("#preview .answer")).to_be_visible()
+    expect(playground.box).to_be_in_viewport(ratio=1)
+    assert page.evaluate("[document.documentElement.scrollWidth, scrollY]") == [375, 0]
