@@ -15,9 +15,9 @@ async def compare(bench: Bench) -> None:
     with bench.deixis() as server:
         for model in MODELS:
             usual, long = workload.dialogs(model, count=320), workload.dialogs(model, LONG, count=8)
-            one, many = [
+            many, one = [
                 await turns.converse(server, turns.DEIXIS, n, bench.seconds / 4, usual)
-                for n in (1, turns.CLIENTS)
+                for n in (turns.CLIENTS, 1)
             ]
             latencies = (await turns.converse(server, turns.DEIXIS, 1, bench.seconds / 6, long)).latencies
             last = median(time for at, time in enumerate(latencies) if at % LONG >= LONG - 10)

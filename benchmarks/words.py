@@ -59,14 +59,15 @@ async def against_peers(bench: Bench) -> None:
 async def beside_images(bench: Bench) -> None:
     """The words come at a pace, so that a stall counts once for each word that would have met it."""
     images = {"CLEVR's PNGs": workload.picture(), "Photographs": (SAMPLES / "desk.jpg").read_bytes()}
+    speech = partial(speak, model="open-en", streams=1, seconds=bench.seconds / 2, pause=PAUSE_SECONDS)
     with bench.deixis() as server:
-        speech = partial(speak, server, "open-en", 1, bench.seconds / 2, PAUSE_SECONDS)
-        loads = {"Nothing": [await speech()]}
-        for name, image in images.items():
-            request = post("/v1/dialogs", image, "application/octet-stream")
+        loads = {"Nothing": [await speech(server)]}
+    for name, image in images.items():
+        request = post("/v1/dialogs", image, "application/octet-stream")
+        with bench.deixis() as server:  # one that has not heard these words
             async with connected(HttpClient, server.port, 2) as clients:
                 [first] = (await clients[0].play([request])).replies  # which may load a detector
-                speaking = asyncio.create_task(speech())
+                speaking = asyncio.create_task(speech(server))
                 counts = await asyncio.gather(*(_upload(each, request, first, speaking) for each in clients))
             loads[f"{name}, {sum(counts) / (await speaking).seconds:.0f} a second"] = [await speaking]
     print_latencies(f"A word every {ms(PAUSE_SECONDS)}, while two clients upload", loads)

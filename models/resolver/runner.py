@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +55,9 @@ class Resolver:
         self.initial_state.flags.writeable = False
         self._vocabulary = Vocabulary.from_json(bundle.read(VOCABULARY))
         self.graph = Graph(bundle.path(STEP_GRAPH), device)
+        self._loop: Graph | None = None
+        if READ_GRAPH in manifest.checksums:  # on the CPU, since one word follows another
+            self._loop = Graph(bundle.path(READ_GRAPH), weights=bundle.path(STEP_GRAPH))
 
     def encode_scene(self, scene: Scene) -> EncodedScene:
         slots = max(FEWEST_SLOTS, SLOT_STEP * -(-len(scene.ids) // SLOT_STEP))
@@ -123,13 +125,6 @@ class Resolver:
             [(state, _)] = self.step([state], [word], [confidence], [scene])
             stepped.append(state)
         return stepped
-
-    @cached_property
-    def _loop(self) -> Graph | None:
-        """On the CPU, since one word follows another."""
-        if READ_GRAPH not in self.bundle.manifest.checksums:
-            return None
-        return Graph(self.bundle.read(READ_GRAPH), weights=self.bundle.path(STEP_GRAPH))
 
     def warm_up(self) -> None:
         self.step([self.initial_state], ["a"], [1], [self.encode_scene(encode_objects([], self.domain))])
