@@ -40,30 +40,44 @@ def questions_in(record):
 
 
 def test_the_page_and_the_record_agree_whatever_is_lost(playground, server):
-    page, chance, said = playground.page, random.Random(1), []
+    page, chance, said, written = playground.page, random.Random(1), [], set()
 
     def lose_some(route):
-        fate = chance.choice(["request", "reply", "proxy", *["nothing"] * 6])
-        if fate == "nothing":
-            return route.continue_()
-        if fate != "request":
+        """The first attempt at each write is carried out unheard. Any other request may be dropped."""
+        request = route.request
+        write = request.method != "GET" and (request.url, request.headers.get("idempotency-key"))
+        if write and write not in written:
+            written.add(write)
             route.fetch()
-        return route.fulfill(status=504, body="<h1>Timeout</h1>") if fate == "proxy" else route.abort()
+        elif chance.random() < 0.85:
+            return route.continue_()
+        return route.abort() if chance.random() < 0.5 else route.fulfill(status=504, body="<h1>Timeout</h1>")
 
     page.route("**/v1/dialogs/**", lose_some)
-    for step in random.Random(2).choices([*QUESTIONS, "Who won?", "Undo", "Undo"], k=12):
-        if step == "Undo" and said:
+    for step in [
+        *QUESTIONS,
+        "wait",
+        "Undo",
+        "Who won?",
+        QUESTIONS[0],
+        "Undo",
+        "wait",
+        "Undo",
+        "Undo",
+        QUESTIONS[2],
+    ]:
+        if step == "wait":
+            expect(page.locator("#rows .waiting")).to_have_count(0)
+        elif step == "Undo":
             playground.click("Undo")
             said.pop()
-        elif step != "Undo":
+        else:
             playground.send(step)
             said.append(step)
-            if len(said) % 2:  # so that undos meet both answered rows and waiting ones
-                expect(page.locator("#rows .answer")).to_have_count(len(said))
     expect(page.locator("#rows .question")).to_have_text(said)
     expect(page.locator("#rows .answer")).to_have_count(len(said))
     playground.expect_problems()
-    assert questions_in(playground.stored(server)) == [text for text in said if text in QUESTIONS]
+    assert questions_in(playground.stored(server)) == said == [QUESTIONS[0], QUESTIONS[2]]
     page.unroute("**/v1/dialogs/**")
 
 
