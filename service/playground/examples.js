@@ -1,9 +1,10 @@
 // Things to say. They are made from the scene's objects, so they fit a user's own scene too.
 
 import { OPEN_MODEL } from "./partners.js";
-import { describe, wordedKeys } from "./scene.js";
+import { describe, likeliest, wordedKeys } from "./scene.js";
 
 const SHOWN = 4;
+const PLAIN = 0.8; // the probability of a colour that is worth asking for
 const FOLLOW_UP = "Follow up with “it” or “those”.";
 
 // A step is the whole guess so far, so one that does not extend the last takes words back.
@@ -63,22 +64,25 @@ function descriptions(objects) {
   return [...namesOf(objects).slice(0, 2).map(({ name }) => `the ${name}`), "the one furthest to the right"];
 }
 
+const hasPlainColour = (object) => object?.color && !(object.color[likeliest(object.color)] < PLAIN);
+
 function utterances(objects, model, last) {
   const meant = last && !last.declined ? (last.answer ? last.objects : (last.targets ?? [])) : [];
   const it = meant.length === 1 && objects.find(({ id }) => id === meant[0]);
   const others = namesOf(objects).filter(({ object }) => object !== it);
   const [first, second, third] = others.map(({ name }) => `the ${name}`);
+  const coloured = others.find(({ object, name }) => hasPlainColour(object) && !name.includes(likeliest(object.color)));
   const isOpen = takesOrders(model);
   const wavers = (last?.declined?.candidates ?? last?.candidates)?.length;
   return [
     ...(wavers ? ["the left one", "the right one"] : []),
-    it?.color && "What colour is it?",
+    hasPlainColour(it) && "What colour is it?",
     it && isOpen && first && `Put it next to ${first}`,
     it && "What is to its left?",
     isOpen && second && `Put ${second} next to ${first}`,
-    others[0]?.object.color && !first.includes(describe(others[0].object, ["color"])) && `What colour is ${first}?`,
+    coloured && `What colour is the ${coloured.name}?`,
     isOpen && third && `Pick up ${third}`,
-    isOpen && first && `What is next to ${first}?`,
+    isOpen && third && `Is ${third} left of ${first}?`,
     isOpen && second && `Where is ${second}?`,
     ...("material" in model.attributes ? ["How many shiny things are there?", "What shape is the leftmost thing?"] : []),
     !("score" in (objects[0] ?? {})) && "How many objects are there?",
