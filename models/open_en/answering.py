@@ -43,7 +43,7 @@ class Answerer(Selector):
         """ "The two cubes" says how many there are. If there are not, it means something else."""
         found, number = self.select(mention), mention.number or 0
         if 1 < number < len(found) and self.is_question and not mention.linked(Link.PLUS):
-            found = self._matching(found, number)
+            found = [] if mention[Role.TWIN] else self._matching(found, number)
         if len(found) < max(number, 1):
             raise NoReferentError
         return found

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from deixis.models.open_en.geometry import UnseenError
+from deixis.models.open_en.geometry import Array, UnseenError
 from deixis.models.open_en.lexicon import number_in
 from deixis.models.open_en.matcher import Match, spell
-from deixis.models.open_en.meaning import Mention, Role, Term
+from deixis.models.open_en.meaning import Link, Mention, Role, Term
 from deixis.models.open_en.memory import Memory
 from deixis.models.open_en.scene import OpenScene
 from deixis.models.open_en.worlds import World
@@ -54,6 +54,12 @@ class Describer:
     def indices(self, ids: Iterable[str]) -> list[int]:
         wanted, all_ids = set(ids), self.scene.ids
         return [index for index in self.present if all_ids[index] in wanted]
+
+    def degrees(self, link: Link, anchors: Sequence[int]) -> Array:
+        return self.world.once(self.scene.geometry.degrees, link, anchors)
+
+    def toward(self, place: Role, among: Sequence[int]) -> Array:
+        return self.world.once(self.scene.geometry.toward, place, among)
 
     # Attributes
 

@@ -85,7 +85,7 @@ class Ranker(Describer, ABC):
             return [index for index, key in keys.items() if key > best - TIE]
         for place in PLACES.intersection(mention.words):
             self.factors.add("region")
-            keys = _keys(self.present, self.scene.geometry.toward(place, self.present))
+            keys = _keys(self.present, self.toward(place, self.present))
             found = [index for index in found if (keys[index] > TIE) != mention[place][0].negated]
         return found
 
@@ -120,9 +120,7 @@ class Ranker(Describer, ABC):
         """By the measure first and then by place. With no word of order, from the left."""
         by_place, term = self._by_place(mention, found), self._measure_in(mention)
         if term is None:
-            return by_place or Ranking(
-                _keys(found, self.scene.geometry.toward(Role.LEFT, found)), BLUR["end"]
-            )
+            return by_place or Ranking(_keys(found, self.toward(Role.LEFT, found)), BLUR["end"])
         measures = self._measured(term, list(by_place.keys) if by_place else found)
         steps = {measure: STEP * at for at, measure in enumerate(sorted(set(measures.values())))}
         is_tied = len(steps) < len(measures)
@@ -133,7 +131,7 @@ class Ranker(Describer, ABC):
     def _by_place(self, mention: Mention, found: list[int]) -> Ranking | None:
         geometry, keys, blurs = self.scene.geometry, np.zeros(len(self.scene.objects)), []
         for place in sorted(PLACES.intersection(mention.words)):
-            keys[found] += geometry.toward(place, found) * (-1 if mention[place][0].negated else 1)
+            keys[found] += self.toward(place, found) * (-1 if mention[place][0].negated else 1)
             is_sideways = place in (Role.LEFT, Role.RIGHT)
             blurs.append(BLUR["end" if is_sideways else "depth" if place in ENDS else "middle"])
             self.factors.add("place" if place in ENDS else "middle")
@@ -158,7 +156,7 @@ class Ranker(Describer, ABC):
             return {}
         if list(measures.values()).count(max(measures.values())) > 1:
             self.factors.add("looks")
-        keys = _keys(list(measures), self.scene.geometry.toward(Role.FRONT, list(measures)))
+        keys = _keys(list(measures), self.toward(Role.FRONT, list(measures)))
         for shape, bulk in BULK.items():
             for index in self.matcher.match(shape, as_noun=True).sure.intersection(keys):
                 keys[index] += bulk
@@ -167,13 +165,13 @@ class Ranker(Describer, ABC):
 
     def _remoteness(self, link: Link, anchors: list[int]) -> Array:
         geometry = self.scene.geometry
-        remoteness = geometry.remoteness(link, anchors)
+        remoteness = self.world.once(geometry.remoteness, link, anchors)
         if link not in (Link.FRONT, Link.BEHIND):
             return remoteness
         centres, halves = geometry.boxes(anchors)[:, [RIGHT, 3 + RIGHT]].T
         clearance = abs(centres - centres[anchors, None]) - halves - halves[anchors, None]
-        remoteness += OUT_OF_LINE * clearance.min(0).clip(0)
-        return remoteness
+        out_of_line: Array = clearance.min(0).clip(0)
+        return remoteness + OUT_OF_LINE * out_of_line
 
     def _likeliest(self, mention: Mention, ranking: Ranking) -> int:
         if not ranking.keys:

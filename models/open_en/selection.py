@@ -79,26 +79,22 @@ class Selector(Ranker):
 
     def _related(self, link: Mention, candidates: list[int], owner: Mention) -> Array:
         """Left of "the cups" is left of them all, and next to them is next to any."""
-        geometry, anchors, relation = self.scene.geometry, self.anchors(link), link.link
-        is_asserted = owner.is_singular and not link.negated
-        if (
-            relation == Link.UNDER
-            and is_asserted
-            and geometry.space == Space.PLANE
-            and "relations" not in self.scene.record
-        ):
+        anchors, relation = self.anchors(link), link.link
+        # A plane shows little of what covers what, so there a speaker who names one thing is believed.
+        is_believed = owner.is_singular and not link.negated and self.scene.geometry.space == Space.PLANE
+        if relation == Link.UNDER and is_believed and "relations" not in self.scene.record:
             relation = Link.BELOW  # the button under the title
-        each = geometry.degrees(relation, anchors)
-        if geometry.is_guessed(relation, anchors, candidates):
+        each = self.degrees(relation, anchors)
+        if self.scene.geometry.is_guessed(relation, anchors, candidates):
             self.guessed = "what is behind what"
-        if relation == Link.COVERED and is_asserted and geometry.space == Space.PLANE:
-            each = self._or_else(each, candidates, geometry.degrees(Link.BEHIND, anchors))
+        if relation == Link.COVERED and is_believed:
+            each = self._or_else(each, candidates, self.degrees(Link.BEHIND, anchors))
         if link.number and link.number < len(anchors):
             each = np.sort(each, 0)[-link.number :]  # behind two cups, of the five
         elif link.reference == Reference.SOME or relation not in SIDES:
             each = each.max(0, keepdims=True)
         elif len(anchors) > 1 and (link[Role.OTHER] or not link.words):
-            each[range(len(anchors)), anchors] = 1  # no thing is one of "the others"
+            each = each + np.eye(each.shape[1])[anchors]  # no thing is one of "the others"
         degrees: Array = each.min(0)
         return degrees
 
@@ -109,7 +105,7 @@ class Selector(Ranker):
         degrees = geometry.between(sides[0], sides[-1])
         if not (owner.is_singular and not link.negated and all(sides) and len(anchors) > 1):
             return degrees
-        flanked = geometry.degrees(Link.LEFT, anchors).max(0) * geometry.degrees(Link.RIGHT, anchors).max(0)
+        flanked = self.degrees(Link.LEFT, anchors).max(0) * self.degrees(Link.RIGHT, anchors).max(0)
         flanked[anchors] = 0
         return self._or_else(degrees, candidates, flanked)
 

@@ -42,7 +42,7 @@ def graded(describer: Describer, mention: Mention, key: object, degrees: dict[in
 
 def _hidden(describer: Describer, mention: Mention, found: list[int]) -> list[int]:
     describer.factors.add("hidden")
-    covered = describer.scene.geometry.degrees(Link.COVERED, describer.present).max(0)[found]
+    covered = describer.degrees(Link.COVERED, describer.present).max(0)[found]
     degrees = 1 - covered if mention[Role.HIDDEN][0].negated else covered
     return graded(describer, mention, mention[Role.HIDDEN], dict(zip(found, degrees.tolist(), strict=True)))
 
@@ -99,7 +99,7 @@ def _together(describer: Describer, mention: Mention, found: list[int]) -> list[
     if len(found) < size:
         return []
     if mention.reference != Reference.ALL:
-        degrees = geometry.degrees(Link.NEAR, found).max(0)[found].tolist()
+        degrees = describer.degrees(Link.NEAR, found).max(0)[found].tolist()
         return graded(describer, mention, mention[Role.TOGETHER], dict(zip(found, degrees, strict=True)))
     gaps = geometry.gaps(found)[:, found]
     centre = np.sort(gaps, 1)[:, :size].sum(1).argmin()

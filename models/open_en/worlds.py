@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from deixis.models.patience import Deadline
 
+Key = TypeVar("Key", bound=Hashable)
 Option = TypeVar("Option")
 Outcome = TypeVar("Outcome")
 MAX_WORLDS, NEGLIGIBLE = 24, 0.015
@@ -14,8 +15,11 @@ MAX_WORLDS, NEGLIGIBLE = 24, 0.015
 class World:
     """It takes the branches of `path`, and after them the likeliest."""
 
-    def __init__(self, path: tuple[int, ...] = (), deadline: Deadline | None = None) -> None:
-        self.path, self.chance, self.deadline = path, 1.0, deadline or Deadline()
+    def __init__(self, path: tuple[int, ...] = (), first: "World | None" = None) -> None:
+        """The worlds of one question share the `first` one's time limit, and what has been measured."""
+        self.path, self.chance = path, 1.0
+        self.deadline: Deadline = first.deadline if first else Deadline()
+        self._measured: dict[Hashable, Any] = first._measured if first else {}
         self.forks: list[tuple[float, tuple[int, ...]]] = []
         self._chosen: dict[Hashable, Any] = {}
 
@@ -35,28 +39,39 @@ class World:
         chosen: Option = self._chosen[question]
         return chosen
 
+    def once(
+        self, measure: Callable[[Key, Sequence[int]], Outcome], key: Key, objects: Sequence[int]
+    ) -> Outcome:
+        """Geometry is the same in every world, and takes long for many objects. The result is shared."""
+        if (call := (measure, key, *objects)) not in self._measured:
+            self._measured[call] = measure(key, objects)
+        outcome: Outcome = self._measured[call]
+        return outcome
+
     def above_threshold(self, question: Hashable, degrees: dict[int, float]) -> list[int]:
         """The keys whose degree reaches a threshold that is equally likely to lie anywhere from 0 to 1.
 
         So whoever counts one thing as near counts every nearer thing too.
         """
         self.deadline.check()  # a graded relation has just been measured, which is what takes long
-        levels = sorted({round(degree, 1) for degree in degrees.values()} - {0} | {1})
+        tenths = {key: round(10 * degree) for key, degree in degrees.items()}
+        levels = sorted({*tenths.values(), 10} - {0})
         options = sorted(
-            ((level - below, level) for below, level in zip([0, *levels], levels, strict=False)), reverse=True
+            (((level - below) / 10, level) for below, level in zip([0, *levels], levels, strict=False)),
+            reverse=True,
         )
         threshold = self.choose(question, options)
-        return [key for key, degree in degrees.items() if round(degree, 1) >= threshold]
+        return [key for key, level in tenths.items() if level >= threshold]
 
 
 def explore(run: Callable[[World], Outcome]) -> list[tuple[float, Outcome]]:
     """The outcomes in the likeliest worlds, with chances that sum to 1. Most questions have one world."""
     outcomes: list[tuple[float, Outcome]] = []
     unexplored: list[tuple[float, tuple[int, ...]]] = [(-1, ())]
-    explored, deadline = 0.0, Deadline()
+    explored, first = 0.0, World()
     while unexplored and len(outcomes) < MAX_WORLDS and explored < 1 - NEGLIGIBLE:
-        deadline.check()
-        world = World(heapq.heappop(unexplored)[1], deadline)
+        first.deadline.check()
+        world = World(heapq.heappop(unexplored)[1], first)
         outcome = run(world)
         outcomes.append((world.chance, outcome))
         explored += world.chance

@@ -73,7 +73,7 @@ def test_renderings(model, name, script):
     {"Is there a cube and a ball of the same colour?": "yes", "Is there a red cube and a green ball?": "no"},
     {"What colour has both a cube and a ball?": "red", "Are any colours repeated?": "yes"},
     {"What shape are the two objects with the same colour and size?": "cylinder"},
-    {"What colour are the two things that are the same shape but different sizes?": "red, blue"},
+    {"What material are the two things that are the same colour but different shapes?": "metal"},
     {"Are the cylinders next to each other?": "yes", "Are the cubes close together?": "no"},
     {"What colour are the two objects closest to each other?": "green"},
     {"Are half of the objects metal?": "yes", "Are more than a third of the things cubes?": "no"},

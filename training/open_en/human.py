@@ -9,10 +9,12 @@ from itertools import cycle
 from random import Random
 
 from deixis.models.domain import Domain
-from deixis.models.open_en.meaning import Meaning, Operation, Role, Tag
+from deixis.models.open_en.meaning import Meaning, Operation, Role, Tag, assemble
+from deixis.models.open_en.reading import Line, Reading
 from deixis.models.open_en.runner import OpenModel
 from deixis.models.open_en.scene import OpenScene
 from deixis.training.dialog.corpora import Dialog, Question
+from deixis.training.open_en.generator import WEIGHTY
 from deixis.training.open_en.objective import Example
 from deixis.training.records import Record, mistakes_at
 from deixis.training.scenes import random_objects
@@ -64,29 +66,39 @@ def without_scenes(model: OpenModel, records: Sequence[Record]) -> list[Dialog]:
 
 def examples(model: OpenModel, dialogs: Sequence[Dialog], has_scenes: bool) -> Iterator[Example]:
     for start in range(0, len(dialogs), BATCH):
-        batch = [(dialog.scene, dialog.questions[0]) for dialog in dialogs[start : start + BATCH]]
-        states = [model.start(scene) for scene, _ in batch]
-        lines, readings = model.readings(states, [question.text for _, question in batch])
-        for state, (scene, question), line, reading in zip(states, batch, lines, readings, strict=True):
-            answer, meaning = str(question.answer), reading.meaning
+        batch = dialogs[start : start + BATCH]
+        states = [model.start(dialog.scene) for dialog in batch]
+        lines, readings = model.readings(states, [dialog.questions[0].text for dialog in batch])
+        for dialog, state, line, reading in zip(batch, states, lines, readings, strict=True):
+            answer = str(dialog.questions[0].answer)
             kinds = NUMBERS if answer.isdigit() else TRUTHS if answer in ("yes", "no") else VALUES
-            is_sound = bool(
+            meaning = reading.meaning if reading.chance > TRUSTED else None
+            if has_scenes and kinds is NUMBERS and reading.chance < TRUSTED:
+                meaning = _as_a_count(model, line, reading)
+            if not (
                 meaning
-                and reading.chance > TRUSTED
                 and meaning.operation in kinds
                 and _heeds_every_word(meaning, reading.tags, line.words)
-            )
-            if meaning and is_sound and has_scenes:
-                verdict = model.hear(state, [reading]).verdict
+            ):
+                is_sound = False
+            elif has_scenes:
+                verdict = model.hear(state, [reading._replace(meaning=meaning)]).verdict
                 is_sound = bool(
                     verdict and verdict.finding and not verdict.doubt and verdict.finding.answer == answer
                 )
-            elif meaning and is_sound:
-                is_sound = _could_give(meaning, reading.tags, line.words, answer, scene)
+            else:
+                is_sound = _could_give(meaning, reading.tags, line.words, answer, state.scene)
             if meaning and is_sound:
                 yield Example(line, [meaning.operation], meaning.predicate.negated, reading.tags)
             else:
                 yield Example(line, [*kinds, Op.OUTSIDE])
+
+
+def _as_a_count(model: OpenModel, line: Line, reading: Reading) -> Meaning | None:
+    """Where the model wavers, a number that comes out right settles it. A yes would too often by chance."""
+    passed_over = (word for word, tag in zip(line.words, reading.tags, strict=True) if tag.role == Role.NONE)
+    is_whole = all(word in model.speller.indices and word not in WEIGHTY for word in passed_over)
+    return assemble(Op.COUNT, False, line.words, reading.tags) if is_whole else None
 
 
 def _heeds_every_word(meaning: Meaning, tags: Sequence[Tag], words: list[str]) -> bool:
