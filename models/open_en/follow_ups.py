@@ -5,44 +5,38 @@ from dataclasses import replace
 from deixis.models.open_en.matcher import Matcher
 from deixis.models.open_en.meaning import PREDICATING, Link, Meaning, Mention, Operation, Reference, Role
 
-TALLIES = (Operation.COUNT, Operation.EXIST, Operation.MORE, Operation.FEWER, Operation.EQUAL)
+TALLIES = (Operation.COUNT, Operation.EXIST, Operation.MORE, Operation.FEWER, Operation.EQUAL, Operation.EVEN)
 NOT_ANCHORS = (Link.AMONG, Link.PLUS)
 
 
 def completed(meaning: Meaning, last: Meaning | None, matcher: Matcher) -> Meaning | None:
     """None where it leans on nothing that it fits."""
-    subject = meaning.subject
+    subject, old = meaning.subject, last.subject if last else None
     if subject and subject[Role.OPPOSITE]:
-        return replace(meaning, subject=_opposite(last.subject)) if last and last.subject else None
+        return replace(meaning, subject=_opposite(old)) if old else None
     if meaning.operation != Operation.AGAIN:
-        if subject and last and last.subject and _contradicts(subject, last.subject, matcher):
-            return replace(meaning, subject=_redescribed(last.subject, subject, matcher))
+        if subject and old and not meaning.topic and _contradicts(subject, old, matcher):
+            return replace(meaning, subject=_redescribed(old, subject, matcher))
         return meaning
     if last is None:
-        return (
-            replace(meaning, operation=Operation.VALUE)
-            if subject and not subject.is_singular and subject[Role.REST]
-            else None
-        )
+        is_the_rest = subject and not subject.is_singular and subject[Role.REST]
+        return replace(meaning, operation=Operation.VALUE) if is_the_rest else None
     if subject is None:
         return _with_predicate(meaning.predicate, last, matcher)
-    old = last.subject
-    if old is None or last.operation not in TALLIES or subject[Role.REST]:
-        if (
-            old
-            and subject.is_singular
-            and (links := _with_anchor(old, subject))
-            and old.reference != Reference.IT
-            and not last.predicate.words
-        ):
-            return replace(last, subject=replace(old, links=links))  # what is behind it; and the cube?
-        return replace(last, subject=subject, topic=None)
-    if subject.is_singular:
-        links = _with_anchor(old, subject)
-        return replace(
-            last, subject=replace(old, links=links) if links else replace(subject, reference=Reference.SOME)
-        )
-    return replace(last, subject=_redescribed(old, subject, matcher))
+    return replace(last, subject=_new_subject(subject, last, matcher))
+
+
+def _new_subject(said: Mention, last: Meaning, matcher: Matcher) -> Mention:
+    """After "what is behind it", "and the cube?" is a new anchor. Otherwise it is a new subject."""
+    if (old := last.subject) is None or said[Role.REST]:
+        return said
+    links = _with_anchor(old, said) if said.is_singular else None
+    if last.operation not in TALLIES:
+        is_anchor = old.reference != Reference.IT and not last.predicate.words
+        return replace(old, links=links) if links and is_anchor else said
+    if said.is_singular:
+        return replace(old, links=links) if links else replace(said, reference=Reference.SOME)
+    return _redescribed(old, said, matcher)
 
 
 def _contradicts(new: Mention, old: Mention, matcher: Matcher) -> bool:

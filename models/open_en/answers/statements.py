@@ -16,7 +16,9 @@ def statement(answerer: Answerer) -> Finding:
     if (subject := answerer.meaning.subject) is None:
         raise NoReferentError
     # A caption's middle is CLEVR-Dialog's.
-    words = {Role.MIDMOST if role == Role.MIDDLE else role: terms for role, terms in subject.words.items()}
+    words = dict(subject.words)
+    if Role.MIDDLE in words:
+        words[Role.MIDMOST] = words.pop(Role.MIDDLE)
     subject = replace(subject, words=words)
     is_new = subject.reference == Reference.SOME
     if is_new and (side := next((link for link in subject.links if link.link in ADJACENT), None)):
