@@ -17,6 +17,7 @@ Examples:
 
 
 def build_app() -> typer.Typer:
+    from deixis.training import hearing
     from deixis.training.cam_mac import commands as cam_mac
     from deixis.training.detector import commands as detector
     from deixis.training.dialog import commands as dialog
@@ -42,6 +43,8 @@ def build_app() -> typer.Typer:
     app.command()(detector.render)
     app.command()(detector.calibrate)
     app.command()(cam_mac.ablation)
+    app.command()(hearing.confidences)
+    app.command()(hearing.pronunciations)
     app.add_typer(evaluate, name="evaluate")
     return app
 

@@ -32,15 +32,19 @@ Voice = Callable[[str], bytes]
 def record(
     source: Annotated[Path, typer.Argument(exists=True, help="A JSON Lines file, or a clone of PentoRef.")],
     log: Path,
-    count: Annotated[int, typer.Option(min=1, help="How many descriptions to draw at random.")] = 150,
+    count: Annotated[
+        int | None, typer.Option(min=1, help="Draw so many that have a target. By default, every line.")
+    ] = None,
     whisper: WhisperName = None,
     language: Language = "en",
     step: Step = 1,
     seed: int = 0,
 ) -> None:
     """Write a log that `examples.speech.replay` and `deixis-train evaluate resolver --data` read."""
-    descriptions = read_descriptions(source)
-    drawn = Random(seed).sample(descriptions, min(count, len(descriptions)))
+    drawn = read_descriptions(source)
+    if count:
+        meant = [description for description in drawn if description.get("target") is not None]
+        drawn = Random(seed).sample(meant, min(count, len(meant)))
     recognise = open_recogniser(whisper, language, step)
     speak = piper(seed) if language == "en" else espeak(language)
     with log.open("w", encoding="utf-8", buffering=1) as lines:
@@ -51,9 +55,9 @@ def record(
 
 
 def read_descriptions(source: Path) -> list[dict[str, Any]]:
-    """Those that have a target, each with its "text", "target" and "scene"."""
+    """Each with its "text", "target" and "scene"."""
     if source.is_file():
-        return [line.fields for line in read_with_scenes(source) if line.fields.get("target") is not None]
+        return [line.fields for line in read_with_scenes(source)]
     return [
         {
             "text": " ".join(episode.words),

@@ -58,6 +58,8 @@ class Reading(NamedTuple):
     """The chance that it is a command, a description, or a correction of one."""
     passed_over: Sequence[int] = ()
     """The places of words that have no role, though the network does not know them as grammar."""
+    mended: Sequence[tuple[str, str]] = ()
+    """Words that it takes to be misheard, each with what was said."""
 
     @property
     def is_order(self) -> bool:

@@ -22,6 +22,7 @@ from deixis.models.dialog.model import (
     Utterance,
 )
 from deixis.models.domain import Domain
+from deixis.models.hearing.confidence import chance_of
 from deixis.models.open_en import phrasing
 from deixis.models.open_en.follow_ups import completed
 from deixis.models.open_en.lexicon import Lexicon, split_text
@@ -29,6 +30,7 @@ from deixis.models.open_en.meaning import ORDERS, Link, Meaning, Mention, Operat
 from deixis.models.open_en.memory import Memory
 from deixis.models.open_en.orders.hearing import versions
 from deixis.models.open_en.orders.listener import VECTORS, Listener, Versions, is_an_order, load_rerankers
+from deixis.models.open_en.orders.mending import Mender, with_mends
 from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.perception import OpenPerception
 from deixis.models.open_en.reader import LineReader, Pending
@@ -53,8 +55,8 @@ class OpenSettings(BaseModel):
     choices: Choices = Choices()
     reliability: dict[str, float] = {}
     """For each factor of an answer, how often people agree with one that has it."""
-    confidence_power: float = 1
-    """A recogniser's confidence, to this power, is the chance that the word was said."""
+    confidence_odds: float = 100
+    """Multiplies the odds of a recogniser's confidence, to give equation 1's p."""
 
 
 class OpenState(NamedTuple):
@@ -108,8 +110,8 @@ class OpenModel(DialogModel):
         super().__init__(bundle)
         settings = OpenSettings.model_validate(bundle.manifest.settings)
         base = Bundle.open(settings.base) if settings.base else bundle
-        settings = OpenSettings.model_validate(base.manifest.settings)
-        self.reliability, self.confidence_power = settings.reliability, settings.confidence_power
+        settings = OpenSettings.model_validate(base.manifest.settings | bundle.manifest.settings)
+        self.reliability, self.confidence_odds = settings.reliability, settings.confidence_odds
         self.graph, lexicon, words, self.listener = _shared(base.folder, base.fingerprint, device)
         if base is not bundle:
             vectors, rerankers = self.listener.vectors, self.listener.rerankers
@@ -117,6 +119,7 @@ class OpenModel(DialogModel):
         vocabulary = Vocabulary(lexicon, [self.domain, Domain.load(EVERYDAY)])
         self.speller = Speller(words, vocabulary, settings.choices)
         self.reader = LineReader(self.speller, self.graph)
+        self.mender = Mender(self.reader, self.listener)
         images = ObjectPerception(self.domain, self.max_objects, find_detector(bundle, device))
         self.perception = OpenPerception(vocabulary, images)
 
@@ -132,7 +135,7 @@ class OpenModel(DialogModel):
     def prepare(self, states: Sequence[OpenState], utterances: Sequence[Utterance]) -> Batch:
         lines, shares = [], []
         for state, utterance in zip(states, utterances, strict=True):
-            chances = [confidence**self.confidence_power for confidence in utterance.confidences]
+            chances = [chance_of(confidence, self.confidence_odds) for confidence in utterance.confidences]
             heard = versions(utterance.words, chances)
             texts = [*(each.words for each in utterance.settles), *(words for _, words in heard)]
             lines += [self.speller.line(words, state.scene.matcher, utterance.is_caption) for words in texts]
@@ -149,7 +152,11 @@ class OpenModel(DialogModel):
         for state, utterance, (line, readings, heard) in zip(
             states, utterances, self._decode(utterances, ran), strict=True
         ):
+            if not utterance.is_caption:
+                readings, heard = self.mender.mend(state.scene, state.memory, readings, heard)
             after, answer = self.reply(state, readings, utterance.is_caption, heard)
+            if readings[-1].mended:
+                answer = answer._replace(understood=with_mends(answer.understood, readings[-1]))
             if utterance.is_streamed and not answer.pointing:
                 answer = answer._replace(pointing=self.listener.point(state.scene, state.memory, heard))
             results.append((after, answer._replace(unknown_words=self.speller.unknown_words(line))))
@@ -161,6 +168,7 @@ class OpenModel(DialogModel):
         _, *scenes = accumulate(changes, lambda last, new: new or last, initial=state.scene)
         ran = self.run(self.prepare(list(map(self.start, scenes)), utterances))
         for scene, (_, readings, heard) in zip(scenes, self._decode(utterances, ran), strict=True):
+            readings, heard = self.mender.mend(scene, state.memory, readings, heard)
             state, _ = self.reply(self.change_scene(state, scene), readings, False, heard)
             yield state
 

@@ -27,6 +27,8 @@ class Settings(BaseModel):
     dropout: float = 0.0
     temperature: float = 1.0
     """Divides the objects' logits when serving. It changes how sure the scores are, never the leader."""
+    confidence_odds: float = 1.0
+    """Multiplies the odds of a recogniser's confidence, to give equation 1's p."""
     recordings: int = 0
     """How many recorded descriptions the weights have been trained on."""
 

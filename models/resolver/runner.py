@@ -8,6 +8,7 @@ import numpy as np
 
 from deixis.models.bundle import Bundle
 from deixis.models.errors import SetupError
+from deixis.models.hearing.confidence import chance_of
 from deixis.models.perception.objects import ObjectPerception
 from deixis.models.resolver.best import choose_best
 from deixis.models.resolver.layout import lay_out
@@ -53,6 +54,7 @@ class Resolver:
         self.perception = ObjectPerception(self.domain, self.max_objects, detector=None)
         self.initial_state: State = np.zeros(manifest.settings["width"], np.float32)
         self.initial_state.flags.writeable = False
+        self.confidence_odds: float = manifest.settings.get("confidence_odds", 1)
         self._vocabulary = Vocabulary.from_json(bundle.read(VOCABULARY))
         self.graph = Graph(bundle.path(STEP_GRAPH), device)
         self._loop: Graph | None = None
@@ -68,6 +70,10 @@ class Resolver:
     def knows(self, word: str) -> bool:
         known = self._vocabulary.words
         return word in known or all(token in known for token in split_tokens(word))
+
+    def chance(self, confidence: float) -> float:
+        """What `step` and `read` take for a recogniser's confidence: equation 1's p."""
+        return chance_of(confidence, self.confidence_odds)
 
     def step(
         self,

@@ -79,7 +79,7 @@ class SteppingScorer(Scorer):
         if unread:
             size = CHARACTER_SIZE * sum(len(word.text) + 1 for word in unread)
             await run_by_size(size, self._replay, history, unread)
-        text, confidence = (last.text, last.confidence) if last else ("", 0)
+        text, confidence = (last.text, self.engine.model.chance(last.confidence)) if last else ("", 0)
         state, scores = await self.engine.step(history.state.state, text, confidence, self.encoded)
         if last:
             self._advance(history, last, state)
@@ -97,8 +97,9 @@ class SteppingScorer(Scorer):
         }
 
     def _replay(self, history: History[Reading], words: list[Word]) -> None:
-        texts, confidences = [word.text for word in words], [word.confidence for word in words]
-        states = self.engine.model.read(history.state.state, texts, confidences, self.encoded)
+        model = self.engine.model
+        texts, chances = [word.text for word in words], [model.chance(word.confidence) for word in words]
+        states = model.read(history.state.state, texts, chances, self.encoded)
         for word, state in zip(words, states, strict=True):
             self._advance(history, word, state)
 

@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from deixis.models.hearing.confidence import chance_of
 from deixis.models.open_en.orders.hearing import versions
 from tests.conversation import Conversation
 from tests.open_en.scenes import DESK, ROOM, sample, thing
@@ -174,9 +175,9 @@ def test_scores_follow_equation_1(model):
         return model.step([state], [model.read(text, confidences=confidences)])[0][1].pointing.scores
 
     heard, unheard = scores("take the red mug"), scores("take the mug")
-    chance = 0.1**model.confidence_power
+    chance = chance_of(0.01, model.confidence_odds)
     blend = {id: chance * heard[id] + (1 - chance) * unheard[id] for id in heard}
-    assert scores("take the red mug", 1, 1, 0.1, 1) == pytest.approx(blend, abs=1e-5)
+    assert scores("take the red mug", 1, 1, 0.01, 1) == pytest.approx(blend, abs=1e-5)
 
 
 def test_a_doubtful_refusal_still_forbids(model):

@@ -47,7 +47,8 @@ def follow(resolver: Resolver, example: Example) -> Trace:
     for event in events:
         event.apply(history)
         while word := history.next_word:
-            history.advance(resolver.step([history.state], [word.text], [word.confidence], [scene])[0][0])
+            chance = resolver.chance(word.confidence)
+            history.advance(resolver.step([history.state], [word.text], [chance], [scene])[0][0])
         replies.append(resolver.step([history.state], [""], [0], [scene])[0][1])
 
     removals = {}
