@@ -1,5 +1,6 @@
 """Reading the next frame of a scene, for dialogs and streams alike."""
 
+import math
 from typing import Any
 
 from deixis import schemas
@@ -18,12 +19,21 @@ def next_frame(
     scene = scene_for(model, given, settings)
     if _has_ids(given):
         return scene, retire(last.objects, tracks)
-    now, before = (model.perception.store(each).get("width") for each in (scene, last))
-    ids, tracks = track(last.objects, tracks, scene.objects, zoom=now / before if now and before else 1)
+    zoom = _zoom(model.perception.store(last), model.perception.store(scene))
+    ids, tracks = track(last.objects, tracks, scene.objects, zoom)
     renamed = {entry["id"]: id for entry, id in zip(scene.objects, ids, strict=True)}
     if list(renamed) != ids:
         scene = model.perception.restore(_rename(model.perception.store(scene), renamed))
     return scene, tracks
+
+
+def _zoom(last: dict[str, Any], frame: dict[str, Any]) -> float:
+    """A frame of another shape, such as a widened window, is not the last one at another resolution."""
+    sides = [stored.get(side, 0) for side in ("width", "height") for stored in (frame, last)]
+    if min(sides) < 1:
+        return 1
+    across, down = sides[0] / sides[1], sides[2] / sides[3]
+    return float(across) if math.isclose(across, down, rel_tol=0.03) else 1
 
 
 def _has_ids(given: schemas.Scene) -> bool:

@@ -22,7 +22,7 @@ from deixis.service.logs import log
 from deixis.service.settings import DeviceChoice
 
 OPEN_MODEL = SHIPPED
-DEFAULT_DIALOG_MODEL = "clevr"  # for an image, and for a scene without labels
+DEFAULT_DIALOG_MODEL = "clevr"  # for a rendering, and for a scene without labels
 LONGEST_NAME = 128  # that a request can give
 
 Model = TypeVar("Model", DialogModel, Resolver)

@@ -58,7 +58,7 @@ def cells_of(image: Image.Image, boxes: Floats, labels: Sequence[str]) -> dict[s
     lab, (across, down) = lab[:, is_inside], (2 * within[is_inside] - 1).T
     tints = tints_of(lab, white=np.quantile(to_lab(pixels[::8, ::8])[..., 0], 0.97))
     sides = (boxes[:, 2:] - boxes[:, :2]) * image.size
-    is_person = np.array([label.casefold().split()[-1] in PEOPLE for label in labels])[:, None]
+    is_person = np.array([label.casefold().rpartition(" ")[2] in PEOPLE for label in labels])[:, None]
     clues = {
         "distance from the middle": abs(across),
         "depth below the middle": down,

@@ -1,5 +1,7 @@
 """The shipped graphs, joined to their downloaded weights."""
 
+import ctypes
+import platform
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -68,4 +70,7 @@ class Pretrained:
 
     def _graphs(self, weights: Weights, *names: str) -> list[Graph]:
         tensors = weights.path(TENSORS, self.folder)
-        return [Graph(self.bundle.read(name), self.device, tensors, self.threads) for name in names]
+        graphs = [Graph(self.bundle.read(name), self.device, tensors, self.threads) for name in names]
+        if platform.libc_ver()[0] == "glibc":  # which keeps the hundreds of MB that folding the weights took
+            ctypes.CDLL(None).malloc_trim(0)
+        return graphs

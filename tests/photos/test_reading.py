@@ -15,7 +15,7 @@ from deixis.models.detector.image import Picture, open_picture
 from deixis.models.photos.detector import SAME_BOX, Candidates, Proposals, overlaps
 from deixis.models.photos.pretrained import SHIPPED, Pretrained
 from deixis.models.photos.reader import read_photographs
-from deixis.service.images import _Photographs
+from deixis.service.photographs import Photographs
 from deixis.service.settings import Settings
 from tests.photos.pictures import CAFE, DESK, ON_THE_DESK, found_at, saved
 
@@ -101,7 +101,7 @@ def test_the_samples_objects_and_colours_and_a_batch_like_its_pictures_alone(pre
 
 
 def test_on_a_gpu_waiting_photographs_run_together_and_each_gets_its_own_scene():
-    photographs, batches = _Photographs(Settings(), "cuda"), []
+    photographs, batches = Photographs(Settings(), "cuda"), []
 
     def read(pictures, labels):
         batches.append(len(pictures))
@@ -112,7 +112,7 @@ def test_on_a_gpu_waiting_photographs_run_together_and_each_gets_its_own_scene()
         scenes = await asyncio.gather(*(photographs.read(*each, "camera") for each in asked))
         assert scenes == [{"picture": picture.image, "labels": labels} for picture, labels in asked]
 
-    photographs._pretrained = SimpleNamespace(read=read)
+    photographs.detectors = SimpleNamespace(read=read)
     asyncio.run(crowd())
     assert max(batches) >= 5
 
