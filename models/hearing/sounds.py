@@ -38,7 +38,7 @@ _SPELT = ["".join(chr(ord("A") + _NAMES.index(name)) for name in each.split()) f
 @lru_cache(CACHED_WORDS)
 def _sound_of(word: str) -> str:
     words, phones = _table()
-    row = min(words.searchsorted(spelt := word.encode()), len(words) - 1)
+    row = min(int(words.searchsorted(spelt := word.encode())), len(words) - 1)
     return "".join(_SPELT[number - 1] for number in phones[row]) if words[row] == spelt else ""
 
 
