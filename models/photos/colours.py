@@ -32,9 +32,10 @@ class Colours:
         if not labels:
             return []
         (chances,) = self.graph({**cells_of(image, boxes, labels), "usual": usual_for(labels, self.usual)})
+        likely = chances * (chances >= UNLIKELY)
+        likely /= likely.sum(1, keepdims=True)  # a scene takes what is short of 1 for an unknown colour
         return [
-            {COLOURS[at]: round(float(row[at]), 3) for at in np.argsort(-row) if row[at] >= UNLIKELY}
-            for row in chances
+            {COLOURS[at]: round(float(row[at]), 3) for at in np.argsort(-row) if row[at]} for row in likely
         ]
 
 

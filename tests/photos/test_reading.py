@@ -76,7 +76,7 @@ def test_any_proposals_make_a_scene_of_distinct_objects(colours, numbers, data):
     [scene] = read_photographs(detector, colours, [Picture(Image.new("RGB", size), size)], ["a", "b", "man"])
     for entry in scene["objects"]:
         assert 0 <= entry["box"][0] <= entry["box"][2] <= size[0]
-        assert 0.6 < sum(entry["color"].values()) < 1.01
+        assert sum(entry["color"].values()) == pytest.approx(1, abs=0.01)
     boxes = Candidates.among(proposals).boxes
     assert (np.tril(overlaps(boxes, boxes), -1) <= SAME_BOX).all()
 

@@ -40,6 +40,7 @@ def test_a_photograph_starts_a_dialog_about_everyday_things(server):
     ids = ids_on_the_desk(dialog)
     assert ask(server, dialog, "How many laptops are there?")["answer"] == "1"
     assert ask(server, dialog, "Where is the mouse?")["objects"] == [ids["mouse"]]
+    assert ask(server, dialog, "What colour is it?")["answer"] == "black"
     assert ask(server, dialog, "Is there a dog?")["answer"] == "no"
     assert ask(server, dialog, "Is there a rug?")["declined"]["code"] == "cannot_see"
     record = server.http.get(f"/v1/dialogs/{dialog['id']}").json()
