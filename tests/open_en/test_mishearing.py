@@ -59,7 +59,8 @@ def test_what_is_not_there_or_not_wanted_gets_no_target(model, text):
 
 
 def test_a_real_word_leans_toward_what_it_sounds_like(model):
-    pointing = heard(model, TOYS, "pick up the wall").pointing
+    pointing = (answer := heard(model, TOYS, "pick up the wall")).pointing
+    assert answer.understood.endswith('[perhaps "ball" for "wall"]')
     assert max(pointing.scores, key=pointing.scores.get) == "ball"
     assert pointing.no_match > 0.5
 

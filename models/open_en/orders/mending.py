@@ -76,7 +76,8 @@ class Mender:
 def with_mends(understood: str, reading: Reading) -> str:
     """As in 'take: the red cube ["red" for "read"]'."""
     mends = ", ".join(f'"{said}" for "{heard}"' for heard, said in reading.mended)
-    return f"{understood} [{mends}]" if understood else understood
+    is_a_guess = reading.is_order and reading.ordering <= TOO_UNSURE_TO_ACT
+    return f"{understood} [{'perhaps ' * is_a_guess}{mends}]" if understood else understood
 
 
 def _may_replace(reading: Reading, literal: Reading, is_safe: bool) -> bool:
