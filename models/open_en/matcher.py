@@ -96,7 +96,11 @@ class Matcher:
                 WordClass.LABEL if is_label else WordClass.VALUE,
                 (phrase.lemma, *(phrase.parts if is_label else ())),
             )
-        self._mark(WordClass.ID, self.ids.keys() - self.classes.keys())  # the id "bowl" is still a noun
+            self._mark(WordClass.THING, (phrase.lemma, phrase.head) if is_label else ())  # a remote, a watch
+        # The ids "bowl" and "blue-cube" are still descriptions.
+        ids = (vocabulary.phrase(entry["id"]) for entry in objects)
+        names = [id for id in ids if id.is_code or not self.classes.keys() >= {*(id.parts or [id.lemma])}]
+        self._mark(WordClass.ID, {id.text.replace(" ", "") for id in names} - self.classes.keys())
         self._labels = {fact: phrase for fact, phrase in self._phrases.items() if fact[0] == noun}
         self._others = {fact: phrase for fact, phrase in self._phrases.items() if fact[0] != noun}
         self._matches: dict[tuple[str, bool], Match] = {}

@@ -26,6 +26,7 @@ from deixis.models.open_en.vocabulary import Vocabulary
 INPUTS = ("tokens", "classes")
 OUTPUTS = ("operation", "role", "negated", "link", "reference", "parent")
 LONGEST_PHRASE = 6
+LABEL, GRADES = WordClass.LABEL.value, (WordClass.COMPARATIVE | WordClass.SUPERLATIVE).value  # a dresser
 MAY_ORDER = (*ORDERS, Operation.AGAIN)
 BITS = np.arange(len(WordClass))
 
@@ -95,7 +96,10 @@ class Speller:
                 joined += words[last]
             found = phrase(" ".join(words[start:end]))
             line.words.append(found.text)
-            line.classes.append(found.classes | in_scene.get(found.lemma, 0) | in_scene.get(found.value, 0))
+            classes = found.classes | in_scene.get(found.lemma, 0) | in_scene.get(found.value, 0)
+            line.classes.append(
+                classes & ~GRADES if classes & LABEL and found.text == found.lemma else classes
+            )
             start = end
         return line
 

@@ -63,7 +63,8 @@ def judge(
     (answerer, finding), share = first.get(best, (answerers[0], None)), shares.get(best, 0.0)
     unseen = next((each.guessed for each in answerers if each.guessed), None)
     wavering = next((each for each in answerers if each.wavering), None)
-    if unseen and share < CLEAR_IF_GUESSED:
+    guessed = sum(chance for chance, (each, _) in outcomes if each.guessed)
+    if guessed > 1 - CLEAR_IF_GUESSED and share < CLEAR_IF_GUESSED:
         doubt = "cannot_see"
     elif sum(shares.values()) <= 0.5:
         doubt = "no_referent"

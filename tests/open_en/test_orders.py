@@ -137,6 +137,25 @@ def test_corrections_do_not_return_to_what_was_rejected(model):
     assert conversation.last.pointing.main.action == "take"
 
 
+def test_labels_and_ids_may_look_like_other_words(model):
+    things = [
+        ("blue-cube", "cube", "blue"),
+        ("red-cube", "cube", "red"),
+        ("d", "dresser", None),
+        ("r", "remote", None),
+    ]
+    scene = [
+        thing(id, label, [99 * at, 0, 99 * at + 50, 50], color=color)
+        for at, (id, label, color) in enumerate(things)
+    ]
+    assert said(model, scene, "pick up the blue cube").pointing.main.best == "blue-cube"
+    assert brief(said(model, scene, "put the remote on the dresser").pointing.main) == (
+        "put",
+        ["r"],
+        ("on", "d"),
+    )
+
+
 def test_a_pronoun_does_not_move_to_another_object(model):
     conversation = Conversation(model, DESK)
     conversation.ask("what colour is the laptop")

@@ -49,6 +49,7 @@ class Mender:
         if not (mends := self.sound_alikes.mends(literal, scene.matcher)):
             return []
         as_heard, found = self._sense(scene, memory, literal)
+        mends = [mend for mend in mends if mend.is_safe or not found]  # no mere guess undoes an order
         choices = [each for each in _combined(mends) if _odds(each) > WORTH_REREADING * as_heard]
         lines = [self.reader.speller.line(_mended(literal.words, each), scene.matcher) for each in choices]
         rereadings = []
@@ -56,9 +57,7 @@ class Mender:
             is_safe = all(mend.is_safe for mend in choice)
             if not _may_replace(reading, literal, is_safe):
                 continue
-            sense, targets = self._sense(scene, memory, reading)
-            odds, is_idle = _odds(choice) * sense / as_heard, found and targets == found and not is_safe
-            if odds > NEGLIGIBLE and not is_idle:
+            if (odds := _odds(choice) * self._sense(scene, memory, reading)[0] / as_heard) > NEGLIGIBLE:
                 ordering = min(reading.ordering, 1 if is_safe else TOO_UNSURE_TO_ACT)
                 mended = [(mend.heard, mend.said) for mend in choice]
                 rereadings.append((odds, reading._replace(ordering=ordering, mended=mended)))
