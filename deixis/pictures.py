@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from pi_heif import register_heif_opener
 from PIL import ExifTags, Image, ImageOps
 
 ImageLike = str | PathLike[str] | bytes | bytearray | memoryview | BinaryIO | Image.Image | NDArray[Any]
@@ -20,6 +21,8 @@ LOSSLESS_PIXELS = 1 << 20  # a larger PNG is slow to write, and a photograph's m
 DRAWN_SIDE = 640
 RECENT = 16
 TURNED_SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
+
+register_heif_opener()
 
 
 class Picture:
