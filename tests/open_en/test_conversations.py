@@ -72,7 +72,7 @@ def test_renderings(model, name, script):
 @scripts(
     {"Is there a cube and a ball of the same colour?": "yes", "Is there a red cube and a green ball?": "no"},
     {"What colour has both a cube and a ball?": "red", "Are any colours repeated?": "yes"},
-    {"What shape are the two objects with the same colour and size?": "cylinder"},
+    {"What shape are the two identical objects?": "cylinder"},
     {"What material are the two things that are the same colour but different shapes?": "metal"},
     {"Are the cylinders next to each other?": "yes", "Are the cubes close together?": "no"},
     {"What colour are the two objects closest to each other?": "green"},
