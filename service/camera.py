@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from deixis import schemas
-from deixis.models.dialog.model import AnyScene, DialogModel
+from deixis.models.dialog.model import DialogModel
 from deixis.models.resolver.runner import Resolver
 from deixis.models.scene_keys import MAX_NAME_LENGTH, key_name, names_an_id
 from deixis.models.tracking import Tracks, retire, track
@@ -13,7 +13,7 @@ from deixis.service.settings import Settings
 
 
 def next_frame(
-    model: DialogModel | Resolver, last: AnyScene, tracks: Tracks, given: schemas.Scene, settings: Settings
+    model: DialogModel | Resolver, last: Any, tracks: Tracks, given: schemas.Scene, settings: Settings
 ) -> tuple[Any, Tracks]:
     """In a frame without ids, each object takes the id that it had in `last`, or a new one."""
     scene = scene_for(model, given, settings)

@@ -48,7 +48,7 @@ def cells_of(image: Image.Image, boxes: Floats, labels: Sequence[str]) -> dict[s
     image = image.reduce(max(max(image.size) // THUMBNAIL, 1))
     steps = (np.arange(-MARGIN, GRID + MARGIN) + 0.5) / GRID
     within = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
-    is_inside = ((within > 0) & (within < 1)).all(1)
+    is_inside = abs(within - 0.5).max(1) < 0.5
     points = boxes[:, None, :2] + within * (boxes[:, 2:] - boxes[:, :2])[:, None]  # [N, cells and margin, 2]
     columns, rows = np.moveaxis((points * image.size).astype(int).clip(0, np.subtract(image.size, 1)), -1, 0)
     pixels = np.asarray(image)
@@ -57,7 +57,7 @@ def cells_of(image: Image.Image, boxes: Floats, labels: Sequence[str]) -> dict[s
     contrast = np.stack([_contrast(*each, is_inside) for each in zip(lab, is_around, strict=True)])
 
     lab, (across, down) = lab[:, is_inside], (2 * within[is_inside] - 1).T
-    tints = tints_of(lab, white=np.quantile(to_lab(pixels[::8, ::8])[..., 0], 0.97))
+    tints = tints_of(lab, white=float(np.quantile(to_lab(pixels[::8, ::8])[..., 0], 0.97)))
     sides = (boxes[:, 2:] - boxes[:, :2]) * image.size
     is_person = np.array([label.casefold().rpartition(" ")[2] in PEOPLE for label in labels])[:, None]
     clues = {
@@ -99,14 +99,14 @@ def _contrast(lab: Floats, is_around: np.ndarray, is_inside: np.ndarray) -> Floa
         np.bincount(keys[part], minlength=keys.max() + 1)[keys[is_inside]] / max(part.sum(), 1)
         for part in (is_inside, is_around)
     )
-    return (inside - around) / (inside + around + 0.01)
+    return np.asarray((inside - around) / (inside + around + 0.01))
 
 
 def _is_within_smaller(points: Floats, boxes: Floats) -> np.ndarray:
     """[N, cells]. What lies on a table hides it."""
     x, y, (left, top, right, bottom) = points[..., :1], points[..., 1:], boxes.T
     is_smaller = areas(boxes) < 0.8 * areas(boxes)[:, None, None]
-    return np.any((left < x) & (x < right) & (top < y) & (y < bottom) & is_smaller, axis=-1)
+    return np.asarray(((left < x) & (x < right) & (top < y) & (y < bottom) & is_smaller).any(-1))
 
 
 def _skin_likeness(lab: Floats) -> Floats:

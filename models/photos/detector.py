@@ -78,13 +78,13 @@ def corners(boxes: Floats) -> Floats:
 
 
 def areas(boxes: Floats) -> Floats:
-    return (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    return np.asarray((boxes[:, 2:] - boxes[:, :2]).prod(1))
 
 
 def intersections(ones: Floats, others: Floats) -> Floats:
     """Areas [ones, others]."""
     sides = np.minimum(ones[:, None, 2:], others[:, 2:]) - np.maximum(ones[:, None, :2], others[:, :2])
-    return sides.clip(0).prod(-1)
+    return np.asarray(sides.clip(0).prod(-1))
 
 
 def overlaps(ones: Floats, others: Floats) -> Floats:

@@ -25,7 +25,7 @@ class Detr:
         batches: dict[tuple[int, ...], dict[int, NDArray[np.uint8]]] = defaultdict(dict)
         for index, pixels in enumerate(map(pixels_of, images)):
             batches[pixels.shape][index] = pixels
-        found = {}
+        found: dict[int, Proposals] = {}
         for batch in batches.values():
             chances, boxes = self.graph({"pixels": np.stack(list(batch.values()))})
             found |= dict(zip(batch, map(Proposals, corners(boxes), chances[..., columns]), strict=True))

@@ -25,7 +25,7 @@ class OwlVit:
         self._query = lru_cache(KEPT_QUERIES)(self._embed)
 
     def detect(self, images: Sequence[Image.Image], labels: Sequence[str]) -> list[Proposals]:
-        pixels = np.stack([image.resize((SIDE, SIDE), Image.Resampling.BICUBIC) for image in images])
+        pixels = np.array([image.resize((SIDE, SIDE), Image.Resampling.BICUBIC) for image in images])
         chances, boxes = self.images({"pixels": pixels, "queries": np.stack(list(map(self._query, labels)))})
         return list(map(Proposals, corners(boxes), chances))
 

@@ -149,5 +149,5 @@ async def _receive(
 
 
 def _summary(id: str, model: str, scene: StoredScene, expires_at: float) -> dict[str, Any]:
-    shown = {key: scene[key] for key in ("objects", "width", "height", "labels") if key in scene}
+    shown: StoredScene = {key: scene[key] for key in ("objects", "width", "height", "labels") if key in scene}
     return {"id": id, "model": model, **shown, "expires_at": datetime.fromtimestamp(expires_at, UTC)}

@@ -65,7 +65,9 @@ class Builder:
         initialisers = list(self._initialisers.values())
         graph = helper.make_graph([*self._nodes, *named], "photos", self._inputs, results, initialisers)
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(RUNTIME_OPERATORS, 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION).SerializeToString()
+        return bytes(
+            helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION).SerializeToString()
+        )
 
     def _constant(self, numbers: Any) -> str:
         array = np.asarray(numbers)

@@ -40,7 +40,8 @@ def photographs_in(file: Path, records: Sequence[Record]) -> Iterator[tuple[Reco
 
 def unscored_photographs(files: Sequence[Path]) -> list[Photograph]:
     """A file's odd lines are kept for scoring, and with them each photograph that they are about."""
-    studied, scored = {}, set()
+    studied: dict[Path, Photograph] = {}
+    scored: set[Path] = set()
     for file in files:
         records = read_records(file)
         studied |= {
