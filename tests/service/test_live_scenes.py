@@ -199,7 +199,7 @@ async def test_a_turn_or_an_undo_does_not_race_a_camera_on_another_worker(worker
     await overtaken(lambda dialog: dialog.undo(1))
     assert len(attempts) == 4
     record = await talker.keeper.read(id)
-    assert (record.turns, record.objects) == ([], camera_frame(4)["objects"])
+    assert (record.turns, record.scene["objects"]) == ([], camera_frame(4)["objects"])
 
 
 @pytest.mark.anyio
