@@ -8,6 +8,7 @@ from deixis.models.open_en.meaning import Operation
 from deixis.models.open_en.verdict import Verdict
 
 DETECTED = "detected"  # opens the name of a factor for what a detector may miss
+EXACT = ("label", "list")  # in a true scene; only a detector's may not be what people see
 SMALL = 0.08  # of a picture's side: people overlook smaller things, and detectors some more
 CROWDING = 0.7  # each further object adds less doubt than the one before
 
@@ -16,7 +17,7 @@ def factors(verdict: Verdict, reading_chance: float) -> dict[str, float]:
     """How much of each factor the verdict's answer has."""
     answerer, scene = verdict.answerer, verdict.answerer.scene
     steps = dict.fromkeys(("any", *answerer.factors), 1.0) | {"reading": -math.log(max(reading_chance, 1e-9))}
-    amounts = {name: amount for name, amount in steps.items() if name != "list"}  # a true scene's is exact
+    amounts = {name: amount for name, amount in steps.items() if name not in EXACT}
     if scene.labels and verdict.finding and scene.geometry.space == Space.PICTURE:
         detected = _of_detections(answerer, verdict.finding.found, steps)
         amounts |= {f"{DETECTED} {name}": amount for name, amount in detected.items()}
