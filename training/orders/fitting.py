@@ -32,7 +32,7 @@ from deixis.training.orders.recordings import Episode
 BATCH, SIZE_GROUPS, READ_AT_ONCE = 64, 5, 128
 LEAST_USES = 4  # of a word, for a vector of its own
 SIDE, OTHER_SIDE = re.compile("left|right"), {"left": "right", "right": "left"}
-WORD_DROPOUT, JITTER = 0.1, 0.01
+WORD_DROPOUT, VECTOR_NOISE, JITTER, ZOOM = 0.2, 0.05, 0.015, 0.1
 
 
 class Description(NamedTuple):
@@ -89,9 +89,7 @@ def fit_reranker(
             pad_sequence(list(part), batch_first=True).to(DEVICE)
             for part in zip(*(each.inputs for each in batch), strict=True)
         ]
-        words, boxes = inputs[0][..., 0], inputs[INPUTS.index("boxes")]
-        words[(torch.rand_like(words, dtype=torch.float) < WORD_DROPOUT) & (words > 0)] = UNKNOWN_CUE
-        boxes[..., :3] += JITTER * torch.randn_like(boxes[..., :3])
+        _perturb(*inputs)
         logits = network(*inputs) + pad_sequence([each.unfitted for each in batch], batch_first=True).to(
             DEVICE
         )
@@ -104,6 +102,15 @@ def fit_reranker(
     fit(network, objective, plan, "reranker")
     graph, cues_file = reranker_files(space)
     return {graph: _export(network), cues_file: orjson.dumps(cues)}
+
+
+def _perturb(cues: Tensor, vectors: Tensor, _labels: Tensor, boxes: Tensor, *_others: Tensor) -> None:
+    """In place. Ten thousand descriptions are soon learned by heart."""
+    words = cues[..., 0]
+    vectors += VECTOR_NOISE * torch.randn_like(vectors) * (words > 0)[..., None]
+    words[(torch.rand_like(words, dtype=torch.float) < WORD_DROPOUT) & (words > 0)] = UNKNOWN_CUE
+    boxes[..., :3] += JITTER * torch.randn_like(boxes[..., :3])
+    boxes *= (ZOOM * torch.randn_like(boxes[:, :1, :1])).exp()
 
 
 def _examples(evidence: Evidence, description: Description) -> Iterator[Example]:

@@ -15,7 +15,7 @@ OWN_FEATURES = 15 + 5 * KEYS + 2
 
 
 class Reranker(nn.Module):
-    def __init__(self, cues: int, vector_width: int, width: int = 64, dropout: float = 0.2) -> None:
+    def __init__(self, cues: int, vector_width: int, width: int = 64, dropout: float = 0.35) -> None:
         super().__init__()
         self.cues = nn.Embedding(cues, width, padding_idx=0)
         nn.init.normal_(self.cues.weight[1:], std=0.3)
@@ -50,7 +50,9 @@ class Reranker(nn.Module):
 
         # Which objects the words name: as the target, and as each landmark
         alike = (words @ labels.transpose(1, 2)).relu()  # [B, L, N]
-        linear, sharp = (4 * self.gates(states).sigmoid() * is_word).transpose(1, 2).chunk(2, 1)
+        gates = self.gates(states).sigmoid() * is_word
+        gates = 4 * gates / gates.sum(1, keepdim=True).clamp(min=1)  # so that long sentences do not say more
+        linear, sharp = gates.transpose(1, 2).chunk(2, 1)
         named = linear @ alike + sharp @ alike**4  # [B, 1 + landmarks, N]
         own = _own_features(boxes)
         kind = named[:, 0] + (self.label(labels) @ self.wanted_label(sentence)[..., None])[..., 0]
