@@ -45,7 +45,7 @@ def train(
     if not descriptions:
         raise SetupError("--data has no description with words and a target")
     steps = steps or max(round(STEPS_PER_DESCRIPTION * len(descriptions)), LEAST_STEPS)
-    plan, figures = Plan(0, steps, seed, LEARNING_RATE, WEIGHT_DECAY), {}
+    plan, figures = Plan(0, steps, seed, LEARNING_RATE, WEIGHT_DECAY), dict[str, float]()
     for path, results in _cross_validate(model, sources, descriptions, plan, folds).items():
         figures |= _report(f"{path.name.partition('.')[0]}, {folds} folds", results)
     _write(model, descriptions, plan, out, whole).record_accuracy(figures)

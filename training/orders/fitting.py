@@ -90,9 +90,8 @@ def fit_reranker(
             for part in zip(*(each.inputs for each in batch), strict=True)
         ]
         _perturb(*inputs)
-        logits = network(*inputs) + pad_sequence([each.unfitted for each in batch], batch_first=True).to(
-            DEVICE
-        )
+        unfitted = pad_sequence([each.unfitted for each in batch], batch_first=True).to(DEVICE)
+        logits = network(*inputs) + unfitted
         targets = torch.tensor([each.target for each in batch], device=DEVICE)
         return {
             "loss": F.cross_entropy(logits, targets),

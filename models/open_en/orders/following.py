@@ -73,9 +73,9 @@ def _continued(clause: Clause, task: Task, grounder: Grounder) -> tuple[Clause, 
         prior = grounder.without([task.place] if is_for_the_place else task.targets, PASSED_OVER)
     else:
         prior = None
-    priors = (None, prior) if is_for_the_place else (prior, None)
     if subject and task.relation and is_for_the_place:
-        subject, links = None, [replace(subject, link=task.relation)]
+        links = [replace(subject, link=task.relation)]
+        subject = None
     elif task.relation and not links:
         links = [Mention(task.relation, Reference.IT, ids=(task.place,) if task.place else ())]
     if subject is None and task.targets:
@@ -84,7 +84,8 @@ def _continued(clause: Clause, task: Task, grounder: Grounder) -> tuple[Clause, 
         )
     grounder.exact.leaned.add(grounder.memory.turn)
     meaning = Meaning(Operation.DESCRIPTION, Mention(links=links), subject)
-    return clause._replace(meaning=meaning, action=task.action, is_new=False), *priors
+    whole = clause._replace(meaning=meaning, action=task.action, is_new=False)
+    return (whole, None, prior) if is_for_the_place else (whole, prior, None)
 
 
 def _may_be_the_place(said: Mention, task: Task, grounder: Grounder) -> bool:
