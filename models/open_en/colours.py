@@ -1,5 +1,7 @@
 """Names for a mean colour."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,7 +24,7 @@ EXAMPLES = {
 NAMES = np.array([name for name, examples in EXAMPLES.items() for _ in examples])
 AXES = np.array([[0.2, 0.3, 0.1], [1, -1, 0], [0.4, 0.4, -0.8]])  # lightness, red to green, yellow to blue
 POINTS = np.concatenate(list(EXAMPLES.values())) @ AXES.T
-BLUR, NEGLIGIBLE = 6, 0.1
+BLUR, CONFUSION, NEGLIGIBLE = 6, 25, 0.1
 
 
 def distances_to(name: str, colours: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -31,6 +33,14 @@ def distances_to(name: str, colours: NDArray[np.float64]) -> NDArray[np.float64]
         POINTS[name == NAMES, None] - colours @ AXES.T, axis=2
     ).min(0)
     return distances
+
+
+@cache
+def likeness(name: str, other: str) -> float:
+    """How easily one colour is taken for the other, from 0 to 1."""
+    if other not in EXAMPLES:
+        return 0
+    return float(np.exp(-distances_to(name, np.array(EXAMPLES[other], float)).min() / CONFUSION))
 
 
 def name_colour(rgb: list[float]) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from deixis.models.open_en.colours import EXAMPLES, distances_to
+from deixis.models.open_en.colours import EXAMPLES, distances_to, likeness
 from deixis.models.open_en.geometry import Array
 from deixis.models.open_en.lexicon import WordClass
 from deixis.models.open_en.matcher import NO, YES, Match
@@ -100,10 +100,20 @@ class Wording:
         is_silent = chances == 0
         is_silent[list(match.applies - match.unknown)] = False
         chances = 1 - chances if term.negated else chances
+        nearly = self._nearly(phrase.value, match) if phrase.value in EXAMPLES and not term.negated else 0
         return Suitability(
-            np.where(is_silent, UNKNOWN, chances + FALSE),
+            np.where(is_silent, UNKNOWN, np.maximum(chances, nearly) + FALSE),
             np.where(is_silent, BROADER, (3 * chances).clip(FALSE, 1)),  # a third red is red enough
         )
+
+    def _nearly(self, colour: str, match: Match) -> Array:
+        """A measured colour, which is a distribution, may be a neighbour of the one that was said."""
+        nearly = np.zeros(self.size)
+        for name in match.attributes:
+            for index, values in self.matcher.values[name].items():
+                if isinstance(values, list):
+                    nearly[index] = sum(chance * likeness(colour, text) for chance, text in values if text)
+        return nearly
 
     def _chances(self, match: Match) -> Array:
         chances = np.zeros(self.size)
