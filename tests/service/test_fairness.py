@@ -40,7 +40,7 @@ CUBE = TABLE["objects"][0]
 RED_IN_MANY_SPELLINGS = {"red" + "".join(".,;:!?-+/*"[int(d)] for d in str(n)): 0.1 for n in range(50_000)}
 HEAVY_FRAMES = {
     "an unspaced hypothesis": {"type": "hypothesis", "text": "红" * 4096},
-    "scenes": [{"type": "scene", **TABLE}] * 600,
+    "scenes": [{"type": "scene", **TABLE}] * 2500,
     "starts": [{"type": "start", "scene": TABLE}] * 600,
     "hypotheses": [{"type": "hypothesis", "text": ". " * 8192}] * 30,
     "a long distribution": {"type": "scene", "objects": [CUBE | {"color": RED_IN_MANY_SPELLINGS}]},

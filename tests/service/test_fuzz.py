@@ -42,7 +42,9 @@ ODD = [
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("capped")) as running:
+    """Without the detectors of photographs, whose weights are more than the cap allows."""
+    folder = tmp_path_factory.mktemp("capped")
+    with Server(folder, "--photo-weights", folder) as running:
         yield running.cap_memory()
 
 
