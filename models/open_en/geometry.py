@@ -221,7 +221,8 @@ class Geometry:
         axis, _ = SIDES[link]
         points = self.seen(anchors) / self.unit
         offsets = abs(points - points[anchors, None])
-        across = offsets[..., RIGHT] * 2.5 if axis != RIGHT else offsets[..., self._real[1]] * 0.5
+        aside = 1 if self.space == Space.PICTURE else 0.5  # higher in a picture is much further away
+        across = offsets[..., RIGHT] * 2.5 if axis != RIGHT else offsets[..., self._real[1]] * aside
         return offsets[..., axis] + across
 
     def between(self, ones: Sequence[int], others: Sequence[int]) -> Array:

@@ -11,6 +11,7 @@ from deixis.models.open_en.meaning import Link, Meaning, Mention, Operation, Ref
 from deixis.models.open_en.scene import OpenScene
 
 MOST_NAMED = 6
+ROOMY = 6  # in a picture, a container with that many times a thing's area more likely just stands behind it
 PREPOSITIONS = {
     Link.LEFT: "left of",
     Link.RIGHT: "right of",
@@ -90,7 +91,11 @@ def place_of(scene: OpenScene, index: int) -> str:
                 holders = [
                     at for at in holders if at not in creatures and matcher.likeliest(at, scene.noun) != label
                 ]
-                holders = [at for at in holders if at in containers or link == Link.ON]
+                ratios = geometry.halves[:, :2].prod(1) / geometry.halves[index, :2].prod()
+                holders = [at for at in holders if ratios[at] > 1]
+                holders = [
+                    at for at in holders if link == Link.ON or (at in containers and ratios[at] < ROOMY)
+                ]
             if holders:
                 return f"{link} {name_of(scene, min(holders, key=lambda at: geometry.halves[at].prod()))}"
     gaps = geometry.gaps([index])[0]

@@ -217,3 +217,15 @@ def test_any_words_get_a_reply(model, scene):
         conversation.ask(" ".join(rng.choices(words, k=rng.randint(1, 9))))
         assert 0 <= conversation.last.confidence <= 1
         assert conversation.last.text
+
+
+def test_a_picture_does_not_show_everything_within_a_box_to_be_held(model):
+    table = [
+        thing("bag", "handbag", [100, 120, 590, 290]),
+        thing("book", "book", [260, 195, 385, 280]),
+        thing("cake", "cake", [185, 270, 310, 400]),
+        thing("knife", "knife", [305, 300, 400, 440]),
+    ]
+    conversation = Conversation(model, table)
+    assert conversation.ask("what is left of the knife") == "cake"
+    assert not conversation.ask("where is the book").startswith("in the")
