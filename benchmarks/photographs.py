@@ -1,66 +1,140 @@
-"""CPU seconds from a photograph's file to its objects: `python -m benchmarks.photographs [IMAGE...]`.
+"""Questions and descriptions about a photograph that has been read, beside models that read its pixels."""
 
-The peer is OWL-ViT in transformers, on one thread. The contenders take turns, so they share any noise.
-"""
-
-import asyncio
 import sys
 from collections import defaultdict
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice, repeat
 from pathlib import Path
 from statistics import median
-from time import process_time
+from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from transformers import AutoTokenizer, OwlViTForObjectDetection
+from PIL import Image
 
-from deixis.models.bundle import Bundle
-from deixis.models.detector.image import open_picture
-from deixis.models.dialog.loading import open_dialog_model
-from deixis.models.photos.owl_vit import PROMPT, SIDE
-from deixis.models.photos.weights import OWL_VIT
-from deixis.service.images import Images
-from deixis.service.settings import Settings
-from deixis.service.web.status_routes import SAMPLES
-from deixis.training.photos.owl_vit import DEVIATION, MEAN
+from benchmarks import workload
+from benchmarks.load import HttpClient, StreamClient, connected, frame, post, question
+from benchmarks.measure import ms, print_table
+from benchmarks.peers.pretrained import OwlVit, SmolVlm
+from benchmarks.peers.sessions import Json
+from benchmarks.servers import Bench
+from deixis.models.open_en.lexicon import NUMBERS
+from deixis.models.text import normalise
+from deixis.training.records import read_records
 
-LABELS, ROUNDS = ["plate", "cup", "laptop"], 2
-PEER = "OWL-ViT in transformers"
+FIRST_QUESTION = "How many things are there?"
+AGREEING = 3  # of the people who answered
 
 
-def main() -> None:
-    files = [path.read_bytes() for path in [*map(Path, sys.argv[1:])] or SAMPLES.glob("*.jpg")]
-    images = Images(
-        Settings(photo_threads=1), cache(lambda name: open_dialog_model(Bundle.open(name))), "cpu"
-    )
-    torch.set_num_threads(1)
-    peer = OwlViTForObjectDetection.from_pretrained(OWL_VIT.repository, revision=OWL_VIT.revision)
-    tokenizer = AutoTokenizer.from_pretrained(OWL_VIT.repository, revision=OWL_VIT.revision)
-    words = tokenizer(list(map(PROMPT.format, LABELS)), padding=True, return_tensors="pt")
+class Trial(NamedTuple):
+    seconds: float
+    is_right: bool | None
+    """None for a decline."""
 
-    def ours(file: bytes, labels: list[str] | None = None) -> int:
-        return len(asyncio.run(images.see(None, file, labels, ""))[1].objects)
 
-    @torch.no_grad()
-    def theirs(file: bytes) -> int:
-        pixels = (np.divide(open_picture(file).image.resize((SIDE, SIDE)), 255) - MEAN) / DEVIATION
-        found = peer(pixel_values=torch.tensor(pixels).float().permute(2, 0, 1)[None], **words)
-        return int((found.logits.sigmoid().amax(2) > 0.1).sum())
+async def questions(bench: Bench) -> None:
+    """Each photograph's first question is not timed, so all the others are follow-ups."""
+    if not (lines := _by_photograph(bench.questions, bench.photographs, "--questions")):
+        return
+    turns = {photo: [turn for line in own for turn in line["turns"]] for photo, own in lines.items()}
+    ours, theirs = [], []
+    with bench.deixis() as server:
+        dialogs, looks = await _upload(server.port, lines)
+        async with connected(HttpClient, server.port, 1) as [client]:
+            for dialog, asked in zip(dialogs, turns.values(), strict=True):
+                texts = (FIRST_QUESTION, *(turn["question"] for turn in asked))
+                played = await client.play([question(dialog["id"], text) for text in texts])
+                for turn, reply, seconds in zip(asked, played.replies[1:], played.seconds[1:], strict=True):
+                    ours.append(Trial(seconds, reply["answer"] and _agrees(reply["answer"], turn)))
+    peer, their_looks = SmolVlm(), []
+    for photo, asked in turns.items():
+        their_looks.append(_timed(peer.see, Image.open(photo).convert("RGB"))[0])
+        peer.ask(FIRST_QUESTION)
+        for turn in asked:
+            seconds, answer = _timed(peer.ask, turn["question"])
+            theirs.append(Trial(seconds, _agrees(answer, turn)))
+    _print("A follow-up question", {"Deixis": (ours, looks), "SmolVLM-256M": (theirs, their_looks)})
 
-    contenders = {"Deixis": ours, "Deixis, with labels": lambda file: ours(file, LABELS), PEER: theirs}
-    seconds = defaultdict(list)
-    for file in [files[0], *files * ROUNDS]:
-        for name, read in contenders.items():
-            started = process_time()
-            assert read(file), f"{name} found nothing"
-            seconds[name].append(process_time() - started)
-    for name, (first, *later) in seconds.items():
-        spread, ratio = f"{min(later):.2f} to {max(later):.2f}", median(seconds[PEER][1:]) / median(later)
-        print(
-            f"{name}: {median(later):.2f} s ({spread}), {ratio:.1f}x the peer; the first took {first:.1f} s"
+
+async def descriptions(bench: Bench) -> None:
+    """Deixis gets each as a stream's hypothesis, and its choice is the object with the highest score."""
+    if not (lines := _by_photograph(bench.descriptions, bench.photographs, "--descriptions")):
+        return
+    ours, theirs = [], []
+    with bench.deixis() as server:
+        dialogs, looks = await _upload(server.port, lines)
+        async with connected(StreamClient, server.port, 1) as [stream]:
+            for dialog, own in zip(dialogs, lines.values(), strict=True):
+                await stream.play([frame({"type": "start", "dialog": dialog["id"]})])
+                played = await stream.play(
+                    [frame({"type": "hypothesis", "text": line["text"]}) for line in own]
+                )
+                for line, reply, seconds in zip(own, played.replies, played.seconds, strict=True):
+                    chosen = max(reply["scores"], key=reply["scores"].get, default=None)
+                    ours.append(Trial(seconds, chosen and _overlaps(_box(dialog, chosen), line)))
+    peer, their_looks = OwlVit(), []
+    for photo, own in lines.items():
+        their_looks.append(_timed(peer.see, Image.open(photo).convert("RGB"))[0])
+        for line in own:
+            seconds, box = _timed(peer.find, line["text"])
+            theirs.append(Trial(seconds, _overlaps(box, line)))
+    _print("A description, to its object", {"Deixis": (ours, looks), "OWL-ViT": (theirs, their_looks)})
+
+
+def _by_photograph(file: Path | None, count: int, option: str) -> dict[Path, list[Json]]:
+    """The odd lines, which are kept for scoring. Of VQA's kinds only `plain` asks what boxes can answer."""
+    if file is None:
+        print(f"Skipped: this part needs {option}", file=sys.stderr)
+        return {}
+    lines = defaultdict(list)
+    for fields in (record.fields for record in read_records(file)[::2]):
+        if "image" in fields and ("turns" not in fields or fields.get("kind", "plain") == "plain"):
+            lines[file.parent / fields["image"]].append(fields)
+    return dict(islice(lines.items(), count))
+
+
+async def _upload(port: int, photos: Iterable[Path]) -> tuple[list[Json], list[float]]:
+    async with connected(HttpClient, port, 1) as [client]:
+        played = await client.play(
+            [post("/v1/dialogs", photo.read_bytes(), "image/jpeg") for photo in photos]
         )
+    workload.check(played.replies, "model", repeat("open-en"))
+    return played.replies, played.seconds
 
 
-if __name__ == "__main__":
-    main()
+def _timed(work: Callable[[Any], Any], given: object) -> tuple[float, Any]:
+    start, result = perf_counter(), work(given)
+    return perf_counter() - start, result
+
+
+def _agrees(answer: str, turn: Json) -> bool:
+    def plain(text: str) -> str:
+        return str(NUMBERS.get(word := normalise(text), word)).replace("grey", "gray")
+
+    given = turn.get("answers") or [turn["answer"]] * AGREEING
+    return list(map(plain, given)).count(plain(answer)) >= AGREEING
+
+
+def _box(scene: Json, id: str) -> Sequence[float]:
+    """From 0 to 1."""
+    [box] = (entry["box"] for entry in scene["objects"] if entry["id"] == id)
+    return np.divide(box, [scene["width"], scene["height"]] * 2)
+
+
+def _overlaps(box: Sequence[float], line: Json) -> bool:
+    """By half of their union."""
+    pair = np.array([box, _box(line["scene"], line["target"])])
+    shared = (pair[:, 2:].min(0) - pair[:, :2].max(0)).clip(0).prod()
+    return bool(2 * shared >= (pair[:, 2:] - pair[:, :2]).prod(1).sum() - shared)
+
+
+def _print(title: str, results: dict[str, tuple[list[Trial], list[float]]]) -> None:
+    rows, ours = [], median(trial.seconds for trial in results["Deixis"][0])
+    for name, (trials, looks) in results.items():
+        seconds, verdicts = zip(*trials, strict=True)
+        right, wrong = (verdicts.count(verdict) / len(trials) for verdict in (True, False))
+        error = (right * (1 - right) / len(trials)) ** 0.5
+        times = ms(median(seconds)), f"{median(seconds) / ours:,.0f}x"
+        rows.append((name, *times, f"{right:.0%} ± {100 * error:.0f}", f"{wrong:.0%}", ms(median(looks))))
+    head = ("", "Median", "Deixis is", "Right", "Wrong", "Reading the photograph")
+    print_table(f"{title}: {len(trials)} on {len(looks)} photographs", head, rows)

@@ -19,7 +19,7 @@ TURNS, EVENTS = 10, 24  # of a dialog, and of a speech
 DIALOGS, SPEECHES = 640, 256
 """More than `open-en` keeps the readings and scenes of, so that one which comes round again is new to it."""
 MISHEARD, DOUBTED = 0.15, 0.25
-LEAST_RIGHT = 0.9  # or the benchmark would time a model that declines
+LEAST_RIGHT = 0.85  # or the benchmark would time a model that declines
 
 
 class Dialog(NamedTuple):

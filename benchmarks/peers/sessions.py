@@ -70,7 +70,7 @@ class Listener:
 
     def _step(self, model: Resolver) -> Json:
         word = self.history.next_word
-        text, confidence = (word.text, word.confidence) if word else ("", 0)
+        text, confidence = (word.text, model.chance(word.confidence)) if word else ("", 0)
         [(state, scores)] = model.step([self.history.state], [text], [confidence], [self.scene])
         if word:
             self.history.advance(state)
