@@ -3,6 +3,7 @@
 import asyncio
 import math
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +19,7 @@ from deixis.service.errors import Refusal
 from deixis.service.image_queue import ImageQueue
 from deixis.service.settings import Settings
 
-GPU_BATCH, MOST_THREADS = 8, 8
+GPU_BATCH, MOST_THREADS, NICENESS = 8, 8, 5
 
 Labels = tuple[str, ...]
 Outcome = dict[str, Any] | SetupError
@@ -33,7 +34,7 @@ class Photographs:
         self.detectors = Pretrained(Bundle.open(SHIPPED), device, settings.photo_weights, threads)
         self._queue = ImageQueue(settings.max_queued_images, at_once)
         self._batches = Batcher(SHIPPED, self._run, at_once)
-        self._thread = ThreadPoolExecutor(1, SHIPPED)
+        self._thread = ThreadPoolExecutor(1, SHIPPED, _give_way)
 
     async def read(self, picture: Picture, labels: Sequence[str] | None, client: str) -> dict[str, Any]:
         async with self._queue.turn(client, math.prod(picture.size)):
@@ -58,6 +59,12 @@ class Photographs:
             return self.detectors.read(pictures, labels)
         except SetupError as error:
             return [error] * len(pictures)
+
+
+def _give_way() -> None:
+    """So that words go first. On Linux niceness is a thread's own, and the detector's pool inherits it."""
+    if sys.platform == "linux":
+        os.nice(NICENESS)
 
 
 def _cores() -> int:
