@@ -48,7 +48,15 @@ def test_scoring_names_each_kind(tmp_path, capsys):
     assert "said, refusal: 1 no best where none is meant 1.0000" in report
 
 
-def test_a_mistake_names_its_line(tmp_path):
-    data = recordings(tmp_path, [{"scene": shelf(Random(0)), "text": "the box", "target": "crate"}])
-    with pytest.raises(SetupError, match="line 1: no object has the id 'crate'"):
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"target": "crate"}, "no object has the id 'crate'"),
+        ({"target": 0, "confidences": [0.5]}, "a number for each word"),
+        ({"commands": 5}, "list"),
+    ],
+)
+def test_a_mistake_names_its_line(tmp_path, fields, cause):
+    data = recordings(tmp_path, [{"scene": shelf(Random(0)), "text": "the box", **fields}])
+    with pytest.raises(SetupError, match=f"line 1: .*{cause}"):
         commands.train(tmp_path / "fitted", data)

@@ -11,9 +11,11 @@ import orjson
 import pytest
 from redis import Redis
 
+from deixis.models.domain import Domain
 from deixis.service.dialogs.log import open_log
 from deixis.service.store import sqlite, sqlite_file
 from deixis.service.store.sqlite import SqliteStore
+from deixis.training.open_en.train import write_vocabulary
 from tests.service.processes import wait_until
 from tests.service.talk import ANSWERS, QUESTIONS, ask, camera_frame, refusal, thing
 
@@ -88,14 +90,17 @@ def test_the_schema_of_format_1_is_the_released_one():
     assert hashlib.sha256(schema.encode()).hexdigest().startswith("8384f2eea9f25241")
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "redis"])
+@pytest.mark.parametrize("kind", ["sqlite", "redis", "sqlite, with open-en as clevr"])
 def test_a_released_dialog_opens_whole_and_goes_on(request, start_server, tmp_path, kind):
+    bundles = []
+    if "open-en" in kind:
+        bundles = ["--bundle", write_vocabulary(Domain.load("clevr"), "clevr", tmp_path / "clevr").folder]
     if kind == "redis":
         write_redis(url := request.getfixturevalue("redis").url)
     else:
         write_sqlite(tmp_path / "store")
         url = f"sqlite:///{tmp_path / 'store'}"
-    http, dialog = start_server("--store", url).http, f"v1/dialogs/{ID}"
+    http, dialog = start_server("--store", url, *bundles).http, f"v1/dialogs/{ID}"
     record = http.get(dialog).json()
     assert (record["caption"], record["objects"]) == ("There is a cube.", REPAINTED["objects"])
     assert record["turns"] == [{"question": entry["question"], **entry["reply"]} for entry in STANDING]

@@ -1,9 +1,9 @@
 """Recorded commands and descriptions, with the objects that their speakers meant."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
 from deixis.models.open_en.scene import OpenScene
 from deixis.models.resolver.history import History, standing
@@ -17,7 +17,7 @@ class Said(BaseModel):
 
     text: str = ""
     events: list[Event] | None = None
-    confidences: list[float] = []
+    confidences: list[Annotated[float, Field(ge=0, le=1)]] = []
     target: str | None
     """None where the right thing is to act on nothing."""
     fitting: list[str] | None = None
@@ -38,7 +38,12 @@ class Said(BaseModel):
             self.text, self.confidences = standing(history.words)
         elif not self.text.strip():
             raise ValueError('give the words as "text", or as a recogniser\'s "events"')
+        if len(self.confidences) not in (0, len(self.text.split())):
+            raise ValueError('"confidences" needs a number for each word of the text')
         return self
+
+
+COMMANDS = TypeAdapter(list[Said])
 
 
 class Episode(NamedTuple):
@@ -56,7 +61,7 @@ def read_episodes(records: Sequence[Record], read: Reader) -> list[Episode]:
         with mistakes_at(record.place):
             fields = record.fields
             scene = episodes[-1].scene if fields["scene"] == last else read(fields["scene"])
-            said, last = list(map(Said.model_validate, fields.get("commands", [fields]))), fields["scene"]
+            said, last = COMMANDS.validate_python(fields.get("commands", [fields])), fields["scene"]
             for each in said:
                 if strays := {*each.right_ids, each.destination} - {None, *scene.ids}:
                     raise ValueError(f"no object has the id {strays.pop()!r}")
