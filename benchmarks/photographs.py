@@ -19,6 +19,7 @@ from benchmarks.peers.pretrained import OwlVit, SmolVlm
 from benchmarks.peers.sessions import Json
 from benchmarks.servers import Bench
 from deixis.models.open_en.lexicon import NUMBERS
+from deixis.models.photos.detector import overlaps
 from deixis.models.text import normalise
 from deixis.training.records import read_records
 
@@ -123,9 +124,7 @@ def _box(scene: Json, id: str) -> Sequence[float]:
 
 def _overlaps(box: Sequence[float], line: Json) -> bool:
     """By half of their union."""
-    pair = np.array([box, _box(line["scene"], line["target"])])
-    shared = (pair[:, 2:].min(0) - pair[:, :2].max(0)).clip(0).prod()
-    return bool(2 * shared >= (pair[:, 2:] - pair[:, :2]).prod(1).sum() - shared)
+    return overlaps(np.array([box]), np.array([_box(line["scene"], line["target"])])).item() >= 0.5
 
 
 def _print(title: str, results: dict[str, tuple[list[Trial], list[float]]]) -> None:

@@ -51,6 +51,10 @@ class Describer:
         ids = self.scene.ids
         return tuple([ids[index] for index in indices])
 
+    def stated_by_id(self) -> list[tuple[str, str]]:
+        """Each object's attributes that the words have made known, as the memory keeps them."""
+        return [(id, name) for indices, name in self.stated for id in self.ids(indices)]
+
     def indices(self, ids: Iterable[str]) -> list[int]:
         wanted, all_ids = set(ids), self.scene.ids
         return [index for index in self.present if all_ids[index] in wanted]

@@ -15,7 +15,6 @@ def remember(answerer: Answerer, finding: Finding, turn: int) -> Memory:
     it = one or (singled[-1] if singled and answerer.is_group else None)
     stays_in_the_group = one in (old.them or ())
     them = found if answerer.is_group or len(found) > 1 else old.them if stays_in_the_group else None
-    known = [(id, name) for indices, name in answerer.stated for id in ids(indices)]
     return Memory(
         it=it,
         them=them,
@@ -23,7 +22,7 @@ def remember(answerer: Answerer, finding: Finding, turn: int) -> Memory:
         rest=_passed_over(answerer, finding),
         last=_to_repeat(answerer),
         turn=turn,
-        known=updated(old.known, known, turn),
+        known=updated(old.known, answerer.stated_by_id(), turn),
         touched=updated(old.touched, (*singled, *found), turn),
         singled=updated(old.singled, singled, turn),
         first=old.first or (it if turn else None),

@@ -13,7 +13,7 @@ from deixis.models.runtime import Device, Graph
 from deixis.models.scene import Floats, Scene
 
 GRID_GRAPH = "grid.onnx"
-GRID_SIDE, GRID_PIXELS, GRID_CHANNELS = 14, 224, 1024
+GRID_SIDE, GRID_PIXELS = 14, 224
 
 
 def scene_of_cells(features: Floats) -> Scene:

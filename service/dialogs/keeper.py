@@ -66,6 +66,12 @@ class Keeper:
             raise Refusal("idempotency_key_reused", "this idempotency key came with another request")
         return Record(created, opening, opening["scene"], [], expires_at)
 
+    async def look_up(self, id: str) -> Dialog:
+        async def leave_as_it_is(dialog: Dialog) -> tuple[Dialog, Dialog]:
+            return dialog, dialog
+
+        return await self.change(id, leave_as_it_is)
+
     async def change(self, id: str, propose: Proposal[Result]) -> Result:
         """Try `propose` on the cached dialog, and store what it adds if the stored one has not moved on.
 

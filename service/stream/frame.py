@@ -12,7 +12,7 @@ from deixis.service.inputs import parse_json, validate
 from deixis.service.settings import Settings
 from deixis.service.stream.scorers import Reply
 from deixis.service.stream.session import Session
-from deixis.service.stream.start import look_up, start_session
+from deixis.service.stream.start import start_session
 from deixis.service.threads import LARGE, run_by_size
 
 EVENT_SIZE = LARGE // 8  # what an event counts beside its text: a short `start` may lay out a large scene
@@ -26,7 +26,7 @@ async def apply_frame(context: Context, before: Session | None, text: str | None
     for index, event in enumerate(events):
         if isinstance(event, Start) and event.dialog and event.dialog not in dialogs:
             with _blame_event(index) if len(events) > 1 else nullcontext():
-                dialogs[event.dialog] = await look_up(context, event.dialog)
+                dialogs[event.dialog] = await context.dialogs.look_up(event.dialog)
     session = await run_by_size(size + EVENT_SIZE * len(events), _apply_all, context, before, events, dialogs)
     return session, await session.reply(events[-1], before.scorer.scene if before else None, size)
 

@@ -36,13 +36,6 @@ def start_session(context: Context, event: Start, dialog: Dialog | None, utteran
     )
 
 
-async def look_up(context: Context, id: str) -> Dialog:
-    async def leave_as_it_is(dialog: Dialog) -> tuple[Dialog, Dialog]:
-        return dialog, dialog
-
-    return await context.dialogs.change(id, leave_as_it_is)
-
-
 def _only_reader(context: Context, scene: schemas.Scene) -> ResolverEngine | DialogEngine:
     """The one resolver whose domain fits. Labels go to the open model, unless one was trained on them."""
     is_labelled, readers, verdicts = has_labels(scene.objects), [], []

@@ -117,11 +117,7 @@ async def delete_dialog(request: Request, id: str) -> None:
 async def _see_frame(frame: Frame, id: str, request: Request) -> schemas.Scene:
     """The dialog is not held meanwhile, so its turns do not wait for the detector."""
     context: Context = request.scope["context"]
-
-    async def look(dialog: Dialog) -> tuple[Dialog, Dialog]:
-        return dialog, dialog
-
-    dialog = await context.dialogs.change(id, look)
+    dialog = await context.dialogs.look_up(id)
     model = dialog.engine.model
     labels = frame.labels or model.perception.store(dialog.scene).get("labels")
     if labels and len(labels) > schemas.MAX_LABELS:

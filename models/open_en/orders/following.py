@@ -133,7 +133,7 @@ def remember(plan: Plan, turn: int) -> Memory:
     task = Task(
         main.clause.action, targets, main.relation, next(iter(places), None), candidates, rejected[-16:]
     )
-    stated = [(id, name) for found, name in exact.stated for id in exact.ids(found)]
+    stated = exact.stated_by_id()
     stated += [(id, exact.scene.noun) for id in targets if exact.scene.noun]  # the reply names it
     one = targets[0] if len(targets) == 1 else None
     group = targets if len(targets) > 1 else candidates if not targets else None

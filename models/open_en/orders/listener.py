@@ -30,7 +30,7 @@ def reranker_files(space: Space) -> tuple[str, str]:
 def load_rerankers(bundle: Bundle, vectors: WordVectors, device: Device) -> dict[Space, RerankerGraph]:
     return {
         space: RerankerGraph(
-            Graph(bundle.read(graph), device), Evidence(orjson.loads(bundle.read(cues)), vectors)
+            Graph(bundle.path(graph), device), Evidence(orjson.loads(bundle.read(cues)), vectors)
         )
         for space in Space
         for graph, cues in [reranker_files(space)]

@@ -197,9 +197,9 @@ def _single_out(choice: Choice, literal: Array, holds: Array) -> None:
 def _together(choices: list[Choice]) -> Choice:
     """Of "the cup and the plate", all or nothing."""
     chosen = dict.fromkeys(index for choice in choices for index in choice.chosen)
-    open_choice = next((choice for choice in choices if not choice.chosen), None)
+    is_whole = all(choice.chosen for choice in choices)
     scores = _normalised(np.sum([choice.scores * (choice.match + 1e-6) for choice in choices], 0))
-    return Choice(scores, min(choice.match for choice in choices), [] if open_choice else list(chosen))
+    return Choice(scores, min(choice.match for choice in choices), list(chosen) if is_whole else [])
 
 
 def _is_loose(mention: Mention) -> bool:
