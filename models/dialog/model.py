@@ -67,6 +67,8 @@ class Utterance(NamedTuple):
     """A recogniser's, for each word, if it has doubts."""
     is_streamed: bool = False
     """Whether the answer should point at an object, even if the words are no order."""
+    is_asked: bool = False
+    """Whether it was typed with a question mark. A recogniser's marks are only guesses."""
 
 
 class Decline(NamedTuple):
@@ -176,7 +178,9 @@ class DialogModel(ABC):
                 "too_many_words", f"the {what} has {len(words)} words; the limit is {self.max_words}"
             )
         by_word = [each for piece, each in zip(pieces, confidences or (), strict=False) for _ in piece]
-        return Utterance(words, caption, tuple(map(self.read, settles)), by_word, confidences is not None)
+        is_streamed = confidences is not None
+        is_asked = "?" in text[-4:] and not is_streamed
+        return Utterance(words, caption, tuple(map(self.read, settles)), by_word, is_streamed, is_asked)
 
     def step(self, states: Sequence[Any], utterances: Sequence[Utterance]) -> list[tuple[Any, Answer]]:
         """One turn of each dialog. Many run in groups of like length, since padding costs as words do."""

@@ -50,4 +50,4 @@ class LineReader:
 
 
 def _key(line: Line) -> tuple[object, ...]:
-    return line.is_caption, *line.words, *line.classes
+    return line.is_caption, line.is_asked, *line.words, *line.classes

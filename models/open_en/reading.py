@@ -26,6 +26,7 @@ from deixis.models.open_en.vocabulary import Vocabulary
 INPUTS = ("tokens", "classes")
 OUTPUTS = ("operation", "role", "negated", "link", "reference", "parent")
 LONGEST_PHRASE = 6
+ASKED = "?"  # opens an utterance that ends in it
 LABEL, GRADES = WordClass.LABEL.value, (WordClass.COMPARATIVE | WordClass.SUPERLATIVE).value  # a dresser
 MAY_ORDER = (*ORDERS, Operation.AGAIN)
 BITS = np.arange(len(WordClass))
@@ -46,6 +47,7 @@ class Line(NamedTuple):
     words: list[str]
     classes: list[int]
     is_caption: bool = False
+    is_asked: bool = False
 
 
 class Reading(NamedTuple):
@@ -80,11 +82,13 @@ class Speller:
         self._real = {*self._spellings, *vocabulary.lexicon.classes}
         self._phrases = {vocabulary.lexicon.lemma(phrase) for phrase in vocabulary.known if " " in phrase}
 
-    def line(self, words: list[str], matcher: Matcher, is_caption: bool = False) -> Line:
+    def line(
+        self, words: list[str], matcher: Matcher, is_caption: bool = False, is_asked: bool = False
+    ) -> Line:
         phrase, in_scene = self.vocabulary.phrase, matcher.classes
         words = [word if word in self._real else self._intended(word, matcher) for word in words]
         lemmas = [phrase(word).lemma for word in words]
-        line, start = Line([], [], is_caption), 0
+        line, start = Line([], [], is_caption, is_asked), 0
         while start < len(words):
             end, joined = start + 1, words[start]
             for last in range(start + 1, min(start + LONGEST_PHRASE, len(words))):
@@ -123,13 +127,15 @@ class Speller:
     def encode(self, lines: Sequence[Line]) -> dict[str, NDArray[np.generic]]:
         index = self.indices.get
         tokens = pad_words(
-            [
-                [CAPTION if line.is_caption else QUESTION, *(index(word, UNKNOWN) for word in line.words)]
-                for line in lines
-            ]
+            [[self._mark(line), *[index(word, UNKNOWN) for word in line.words]] for line in lines]
         )
         classes = pad_words([[0, *line.classes] for line in lines])
         return dict(zip(INPUTS, (tokens, (classes[..., None] >> BITS & 1).astype(np.float32)), strict=True))
+
+    def _mark(self, line: Line) -> int:
+        return (
+            CAPTION if line.is_caption else self.indices.get(ASKED, QUESTION) if line.is_asked else QUESTION
+        )
 
     def decode(self, lines: Sequence[Line], outputs: Sequence[NDArray[np.float32]]) -> list[Reading]:
         """The likeliest tags. A reading's chance is that of all the choices that bear on its meaning."""

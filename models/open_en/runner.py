@@ -137,8 +137,11 @@ class OpenModel(DialogModel):
         for state, utterance in zip(states, utterances, strict=True):
             chances = [chance_of(confidence, self.confidence_odds) for confidence in utterance.confidences]
             heard = versions(utterance.words, chances)
-            texts = [*(each.words for each in utterance.settles), *(words for _, words in heard)]
-            lines += [self.speller.line(words, state.scene.matcher, utterance.is_caption) for words in texts]
+            matcher, marks = state.scene.matcher, (utterance.is_caption, utterance.is_asked)
+            lines += [
+                self.speller.line(each.words, matcher, False, each.is_asked) for each in utterance.settles
+            ]
+            lines += [self.speller.line(words, matcher, *marks) for _, words in heard]
             shares.append([share for share, _ in heard])
         return Batch(self.reader.prepare(lines), shares)
 
@@ -180,8 +183,10 @@ class OpenModel(DialogModel):
             yield ran.pending.lines[end - 1], [*earlier, own[-1]], list(zip(shares, own, strict=True))
 
     def readings(self, states: Sequence[OpenState], texts: Sequence[str]) -> tuple[list[Line], list[Reading]]:
-        pairs = zip(states, texts, strict=True)
-        lines = [self.speller.line(self.read(text).words, state.scene.matcher) for state, text in pairs]
+        pairs = zip(states, map(self.read, texts), strict=True)
+        lines = [
+            self.speller.line(said.words, state.scene.matcher, False, said.is_asked) for state, said in pairs
+        ]
         return lines, self.reader(lines)
 
     def reply(
