@@ -80,7 +80,7 @@ class Dialog(NamedTuple):
         state, answer = await self._step(question, heard)
         reply = entries.reply_of(answer, self.turns + 1)
         entry = Turn(kind="receipt" if answer.declined else "turn", question=question, key=key, reply=reply)
-        if heard:
+        if heard is not None:
             entry["confidences"] = heard
         if answer.settled:
             entry["settles"] = self.open_question

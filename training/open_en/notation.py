@@ -7,11 +7,9 @@ The operation comes first. A word may have a `:role`; a `!` if it, or the mentio
 """
 
 import re
-from collections.abc import Sequence
-from string import ascii_lowercase
 from typing import NamedTuple
 
-from deixis.models.open_en.meaning import PARTS, Link, Operation, Reference, Role, Tag
+from deixis.models.open_en.meaning import Link, Operation, Reference, Role, Tag
 
 TOKEN = re.compile(r"([^:!=>]*)(?::(\w+))?(!?)(?:=([a-z]),(\w+),(\w+))?(?:>([a-z]))?")
 
