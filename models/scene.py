@@ -19,6 +19,7 @@ from deixis.models.scene_keys import (
     gather,
     key_name,
     mistakes_in,
+    read_each,
     read_ids,
 )
 from deixis.models.text import normalise
@@ -28,6 +29,8 @@ Floats = NDArray[np.float32]
 CLEVR_GROUND_WIDTH = 9
 FRAME_MARGIN = 0.25
 """How far x and y may lie outside 0 to 1, as the centre of a box at the edge does."""
+ALMOST_ONE = 1.001
+"""A probability in 16 or 32 bits may be rounded past 1."""
 MAX_FEATURE = 1e6
 LEVEL = 1e-5
 """Places that differ by less are level: neither is left of the other."""
@@ -54,14 +57,8 @@ def read_scene(scene: Mapping[str, Any], domain: Domain, max_objects: int) -> Sc
         raise InputError("bad_scene", 'a scene needs a list under "objects"')
     check_count(given, max_objects)
     entries = gather(given, partial(_meaning, domain))
-    ids = read_ids(entries, domain.attributes)
-    objects = []
-    for index, fields in enumerate(entries):
-        with mistakes_in(f"objects[{index}]"):
-            objects.append(
-                {"id": ids[index] if ids else str(index), **_read_object(fields, domain, directions)}
-            )
-    return encode_objects(objects, domain)
+    read = partial(_read_object, domain, directions)
+    return encode_objects(read_each(read, read_ids(entries, domain.attributes), entries), domain)
 
 
 def check_count(objects: Sequence[object], limit: int) -> None:
@@ -107,8 +104,8 @@ def _meaning(domain: Domain, key: str) -> str:
     return domain.attribute_by_word.get(normalise(key), name)
 
 
-def _read_object(fields: Fields, domain: Domain, directions: Any) -> dict[str, Any]:
-    clean: dict[str, Any] = read_place(fields, directions)
+def _read_object(domain: Domain, directions: Any, id: str, fields: Fields) -> dict[str, Any]:
+    clean: dict[str, Any] = {"id": id, **read_place(fields, directions)}
     for name, attribute in domain.attributes.items():
         if name not in fields:
             raise ValueError(f"{name} is missing; give a value, a distribution or null")
@@ -122,7 +119,7 @@ def _read_object(fields: Fields, domain: Domain, directions: Any) -> dict[str, A
 
 
 def read_place(fields: Fields, directions: Any) -> dict[str, float]:
-    place: dict[str, Any] = {axis: agreed(fields.get(axis)) for axis in "xy"}
+    place = {"x": agreed(fields.get("x")), "y": agreed(fields.get("y"))}
     if "x" not in fields and "3d coords" in fields:
         if not isinstance(directions, Mapping):
             raise ValueError('"3d_coords" needs the "directions" of its CLEVR scene record')
@@ -135,14 +132,15 @@ def read_place(fields: Fields, directions: Any) -> dict[str, float]:
         if not is_number(given := place[axis]) or not -FRAME_MARGIN <= given <= 1 + FRAME_MARGIN:
             advice = f"; divide pixels by the image's {side}" if is_number(given) and given > 0 else ""
             raise ValueError(f"{axis} must be a number from 0 to 1, not {given!r:.40}{advice}")
-    return {axis: float(given) for axis, given in place.items()}
+        place[axis] = float(given)
+    return place
 
 
-def _without_homonyms(spellings: Spellings, name: str, attribute: Attribute) -> Spellings:
+def _without_homonyms(spellings: Any, name: str, attribute: Attribute) -> Any:
     """Beside `"material": "metal"`, the key of `"surface": "table"` is the user's own, and no synonym."""
-    if len(spellings) == 1 or spellings.get(name) is None:
+    if not isinstance(spellings, Spellings) or spellings.get(name) is None:
         return spellings
-    kept = {name: spellings[name]}
+    kept = Spellings({name: spellings[name]})
     for key, given in spellings.items():
         with suppress(ValueError):
             _read_attribute(given, name, attribute)
@@ -155,7 +153,7 @@ def _read_attribute(given: Any, name: str, attribute: Attribute) -> str | dict[s
         return given
     if not isinstance(given, Mapping):
         return _read_value(given, name, attribute)
-    if not all(is_number(probability) and 0 <= probability <= 1 for probability in given.values()):
+    if not all(is_number(probability) and 0 <= probability <= ALMOST_ONE for probability in given.values()):
         raise ValueError(f"the probabilities of {name} must be numbers from 0 to 1")
     if not any(given.values()):
         raise ValueError(f"the probabilities of {name} are all 0; give null for an unknown value")
@@ -181,4 +179,4 @@ def read_numbers(given: Any, length: int, name: str) -> list[float]:
 
 
 def is_number(given: Any) -> bool:
-    return isinstance(given, (float, int)) and not isinstance(given, bool) and abs(given) <= MAX_FEATURE
+    return isinstance(given, (float, int)) and type(given) is not bool and abs(given) <= MAX_FEATURE

@@ -1,16 +1,18 @@
 """The keys of a scene's objects as users spell them, and the ids among them."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import repeat
 from typing import Any, TypeVar
 
 from deixis.models.errors import InputError
 from deixis.models.text import normalise
 
 Value = TypeVar("Value")
-Spellings = dict[str, Any]
-"""What an object says of one thing, under each key that means it."""
-Fields = dict[str, Spellings]
+Fields = Mapping[str, Any]
+"""An object's values by the meaning of their keys. Each is `Spellings`, unless its key is that meaning."""
 
 MAX_ID_LENGTH = 128
 MAX_KEYS = 1024
@@ -25,25 +27,35 @@ IDS_OF_OTHER_THINGS = frozenset(
 CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
+class Spellings(dict[str, Any]):
+    """What an object says of one thing, under each key that means it."""
+
+
+@lru_cache(MAX_KEYS)
 def key_name(key: str) -> str:
-    """One spelling for `track_id`, `trackId` and `Track ID`."""
+    """One spelling for `track_id`, `trackId` and `Track ID`. The key has at most MAX_NAME_LENGTH letters."""
     return normalise(key if key.islower() else CAMEL_HUMP.sub(" ", key))
 
 
-class mistakes_in:  # noqa: N801  (a generator would cost a camera's frame a tenth of its time)
-    def __init__(self, place: str) -> None:
-        self.place = place
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, (ValueError, OverflowError)):
-            raise InputError("bad_scene", f"{self.place}: {error}") from None
+@contextmanager
+def mistakes_in(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, OverflowError) as error:
+        raise InputError("bad_scene", f"{place}: {error}") from None
 
 
-def gather(entries: Sequence[Any], meaning: Callable[[str], str] = key_name) -> list[Fields]:
-    """Each entry's values, by the `meaning` of their keys."""
+def read_each(read: Callable[..., Value], *columns: Iterable[Any]) -> list[Value]:
+    """Like `map` over the objects, and a mistake names its object."""
+    done: list[Value] = []
+    try:
+        done.extend(map(read, *columns))
+    except (ValueError, OverflowError) as error:
+        raise InputError("bad_scene", f"objects[{len(done)}]: {error}") from None
+    return done
+
+
+def gather(entries: Sequence[Any], meaning: Callable[[str], str] = key_name) -> Sequence[Fields]:
     for index, entry in enumerate(entries):
         if not isinstance(entry, (dict, Mapping)):
             raise InputError("bad_scene", f"objects[{index}]: expected an object, in {{braces}}")
@@ -51,21 +63,30 @@ def gather(entries: Sequence[Any], meaning: Callable[[str], str] = key_name) -> 
     if len(keys) > MAX_KEYS:
         raise InputError("bad_scene", f"the scene has {len(keys)} different keys; the limit is {MAX_KEYS}")
     names = {key: meaning(str(key)[:MAX_NAME_LENGTH]) for key in keys}
-    if len(set(names.values())) == len(names):
-        return [{names[key]: {key: value} for key, value in entry.items()} for entry in entries]
-    gathered: list[Fields] = [{} for _ in entries]
+    if not (respelt := {name for key, name in names.items() if key != name}):
+        return entries
+    gathered: list[dict[str, Any]] = [{} for _ in entries]
     for fields, entry in zip(gathered, entries, strict=True):
         for key, value in entry.items():
-            fields.setdefault(names[key], {})[key] = value
+            if (name := names[key]) in respelt:
+                fields.setdefault(name, Spellings())[key] = value
+            else:
+                fields[name] = value
     return gathered
 
 
-def agreed(spellings: Spellings | None, read: Callable[[Any], Value] = lambda given: given) -> Value | None:
-    """The one value that all spellings give. A null says nothing."""
-    if not spellings:
-        return None
+def spellings_of(fields: Fields, name: str) -> Mapping[str, Any]:
+    if name not in fields:
+        return {}
+    return given if isinstance(given := fields[name], Spellings) else {name: given}
+
+
+def agreed(field: Any, read: Callable[[Any], Any] = lambda given: given) -> Any:
+    """The one value that all its spellings give. A null says nothing."""
+    if type(field) is not Spellings:
+        return None if field is None else read(field)
     first, value = None, None
-    for key, given in spellings.items():
+    for key, given in field.items():
         if given is None:
             continue
         if first is None:
@@ -75,24 +96,25 @@ def agreed(spellings: Spellings | None, read: Callable[[Any], Value] = lambda gi
     return value
 
 
-def read_ids(objects: Sequence[Fields], attributes: Collection[str] = ()) -> list[str] | None:
-    """Every object's id, or None where none has one. What was said of an object follows its id, so
+def read_ids(objects: Sequence[Fields], attributes: Collection[str] = ()) -> list[str]:
+    """Every object's id, or its index where none has one. What was said of an object follows its id, so
     anything that may have been meant as one is used or refused."""
-    names = _id_names(objects, attributes)
-    ids: dict[str, None] = {}
-    without = None
-    for index, fields in enumerate(objects):
-        with mistakes_in(f"objects[{index}]"):
-            spellings = {key: value for name in names for key, value in fields.get(name, {}).items()}
-            if (given := agreed(spellings, _read_id)) is None:
-                without = index
-            elif given in ids:
-                raise ValueError(f"the id {given!r} is used twice")
-            else:
-                ids[given] = None
-    if ids and without is not None:
-        raise InputError("bad_scene", f"objects[{without}]: id is missing; give every object an id, or none")
-    return list(ids) or None
+    ids = read_each(agreed, [fields.get("id") for fields in objects], repeat(_read_id))
+    if ids.count(None) == len(ids) and (names := _other_id_names(objects, attributes)):
+        others = (
+            Spellings(pair for name in names for pair in spellings_of(fields, name).items())
+            for fields in objects
+        )
+        ids = read_each(agreed, others, repeat(_read_id))
+    if (distinct := set(ids)) <= {None}:
+        return list(map(str, range(len(ids))))
+    if None in distinct:
+        advice = "give every object an id, or none"
+        raise InputError("bad_scene", f"objects[{ids.index(None)}]: id is missing; {advice}")
+    if len(distinct) < len(ids):
+        index = next(index for index, id in enumerate(ids) if ids.index(id) < index)
+        raise InputError("bad_scene", f"objects[{index}]: the id {ids[index]!r} is used twice")
+    return ids
 
 
 def names_an_id(name: str) -> bool:
@@ -100,16 +122,15 @@ def names_an_id(name: str) -> bool:
     return _owner_of_id(name) in IDS_OF_OBJECTS
 
 
-def _id_names(objects: Sequence[Fields], attributes: Collection[str]) -> list[str]:
-    if any(value is not None for fields in objects for value in fields.get("id", {}).values()):
-        return ["id"]
-    keys = {name: spellings for fields in objects for name, spellings in fields.items()}
+def _other_id_names(objects: Sequence[Fields], attributes: Collection[str]) -> list[str]:
+    keys = {name: fields for fields in objects for name in fields}
     owners = {name: _owner_of_id(name) for name in keys if name not in attributes}
     names = [name for name, owner in owners.items() if owner in IDS_OF_OBJECTS]
     for name, owner in owners.items():
         if not names and owner and owner not in attributes and owner.split()[-1] not in IDS_OF_OTHER_THINGS:
             advice = 'if it tells them apart, send it as "id"; if not, add "id": null'
-            raise InputError("bad_scene", f"objects have {min(keys[name])!r:.40} but no id: {advice}")
+            key = min(spellings_of(keys[name], name))
+            raise InputError("bad_scene", f"objects have {key!r:.40} but no id: {advice}")
     return names
 
 
@@ -122,6 +143,9 @@ def _owner_of_id(name: str) -> str | None:
 
 
 def _read_id(given: Any) -> str:
-    if isinstance(given, bool) or not isinstance(given, (str, int)) or len(str(given)) > MAX_ID_LENGTH:
+    """A tracker may give its integers as floats."""
+    if type(given) is int or (isinstance(given, float) and given.is_integer()):
+        given = str(int(given))
+    if not isinstance(given, str) or len(given) > MAX_ID_LENGTH:
         raise ValueError(f"id must be an integer or a string of at most {MAX_ID_LENGTH} characters")
-    return str(given)
+    return given

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from deixis.models.domain import RESERVED_KEYS, Domain
 from deixis.models.errors import SetupError, first_problem
 from deixis.models.scene import spell_value
-from deixis.models.scene_keys import agreed, gather, names_an_id
+from deixis.models.scene_keys import agreed, gather, names_an_id, spellings_of
 from deixis.models.text import normalise
 
 NAMES_A_SCENE = re.compile(
@@ -80,9 +80,9 @@ def infer_domain(path: Path, records: Sequence[Record]) -> Domain:
             for fields in gather(_objects(record.fields.get("scene"))):
                 if isinstance(vector := agreed(fields.get("features")), list):
                     features = features or len(vector)
-                for name, spellings in fields.items():
+                for name in fields:
                     if name not in RESERVED_KEYS and not names_an_id(name):
-                        for key, given in spellings.items():
+                        for key, given in spellings_of(fields, name).items():
                             keys.setdefault(normalise(key), SeenKey(key)).add(given)
     attributes = {}
     for seen in keys.values():

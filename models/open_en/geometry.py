@@ -3,7 +3,7 @@
 Relations are graded from 0 to 1. Shapes: A anchors, N objects, and three axes: right, front and up.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from enum import Enum, auto
 from functools import cached_property
@@ -71,7 +71,7 @@ class Space(Enum):
 
 
 class Geometry:
-    def __init__(self, record: Mapping[str, Any], sizes: Mapping[int, float] | None) -> None:
+    def __init__(self, record: Mapping[str, Any], sizes: Callable[[], Mapping[int, float] | None]) -> None:
         """`sizes` ranks the objects from -1 to 1, where an attribute does."""
         self._record, objects = record, record["objects"]
         self.has_extents = True
@@ -88,7 +88,7 @@ class Geometry:
         ):
             self._lay_out_picture(np.array([entry["box"] for entry in objects], float), record)
         else:
-            self._lay_out_plane(objects, sizes or {})
+            self._lay_out_plane(objects, sizes() or {})
         index = {entry["id"]: at for at, entry in enumerate(objects)}
         self._states_relations = "relations" in record
         self._stated = {

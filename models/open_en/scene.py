@@ -3,30 +3,37 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-import orjson
 
 from deixis.models.domain import USUAL_NOUNS, Domain
 from deixis.models.errors import InputError
 from deixis.models.open_en.geometry import STATED_RELATIONS, Array, Geometry
-from deixis.models.open_en.matcher import PRESENT, Matcher
+from deixis.models.open_en.matcher import Matcher
 from deixis.models.open_en.vocabulary import Vocabulary
-from deixis.models.scene import FRAME_MARGIN, check_count, is_number, read_numbers, read_place
-from deixis.models.scene_keys import Fields, agreed, gather, key_name, mistakes_in, names_an_id, read_ids
+from deixis.models.scene import ALMOST_ONE, FRAME_MARGIN, check_count, is_number, read_numbers, read_place
+from deixis.models.scene_keys import (
+    Fields,
+    agreed,
+    gather,
+    key_name,
+    mistakes_in,
+    names_an_id,
+    read_each,
+    read_ids,
+    spellings_of,
+)
 from deixis.models.text import normalise
 
 MAX_OBJECTS, MAX_ATTRIBUTES, MAX_LABELS, MAX_RELATIONS = 256, 32, 2000, 2048
 MAX_TEXT, MAX_LIKELY = 128, 8  # the length of a value; how many of a distribution's values are kept
 PLACE_KEYS = ("position", "box", "x")  # the first that every object has is used
 OTHER_NAMES = {"confidence": "score", "conf": "score", "colour": "color"}
-NOT_ATTRIBUTES = frozenset({"x", "y", "3d coords", "pixel coords", "features"})
+ON_A_PLANE = frozenset({"x", "y", "3d coords"})
+NOT_ATTRIBUTES = ON_A_PLANE | {"pixel coords", "features"}
 MEASURES = ("box", "position", "extent", "rgb", "score")  # a null here says nothing; elsewhere, "unknown"
-NOT_LOOKS = NOT_ATTRIBUTES | {"box", "position", "extent"}
-SHARED_MATCHERS, SHARED_BYTES = 512, 4096  # how many are kept; the most that their scenes' looks may have
-MATCHER_BYTES = 30  # for each byte of the looks
 
 Reader = Callable[[Any], Any]
 
@@ -56,38 +63,16 @@ class OpenScene:
     @property
     def nbytes(self) -> int:
         """Of what it works out, beside its record."""
-        return len(self._looks) * (MATCHER_BYTES if self.is_large else 2)
-
-    @property
-    def is_large(self) -> bool:
-        return len(self._looks) > SHARED_BYTES
-
-    @property
-    def matcher(self) -> Matcher:
-        """Frames in which things only move share one, and a dialog that is idle does not keep one."""
-        return self._own_matcher if self.is_large else _shared_matcher(self._looks, self.vocabulary)
+        return self.matcher.nbytes
 
     # Most of a camera's frames are never asked about, so the rest waits for a question.
     @cached_property
-    def _looks(self) -> bytes:
-        """All that a matcher depends on. A copy, since orjson's buffer is far larger."""
-        objects = [
-            {
-                key: value
-                for key, value in entry.items()
-                if key not in NOT_LOOKS and (key != "score" or value < PRESENT)
-            }
-            for entry in self.objects
-        ]
-        return bytes(memoryview(orjson.dumps([objects, self.noun, self.labels], default=float)))
-
-    @cached_property
-    def _own_matcher(self) -> Matcher:
-        return _shared_matcher.__wrapped__(self._looks, self.vocabulary)
+    def matcher(self) -> Matcher:
+        return Matcher(self.objects, self.noun, self.labels, self.vocabulary)
 
     @cached_property
     def geometry(self) -> Geometry:
-        return Geometry(self.record, self.matcher.scale("large"))
+        return Geometry(self.record, partial(self.matcher.scale, "large"))
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -101,12 +86,6 @@ class OpenScene:
         if all("rgb" in entry and entry.get("color") is None for entry in self.objects):
             return np.array([entry["rgb"] for entry in self.objects], float)
         return None
-
-
-@lru_cache(SHARED_MATCHERS)
-def _shared_matcher(looks: bytes, vocabulary: Vocabulary) -> Matcher:
-    objects, noun, labels = orjson.loads(looks)
-    return Matcher(objects, noun, labels, vocabulary)
 
 
 def stored_scene(record: dict[str, Any], domain: Domain, vocabulary: Vocabulary) -> OpenScene:
@@ -126,17 +105,14 @@ def read_open_scene(scene: Mapping[str, Any], domain: Domain, vocabulary: Vocabu
     check_count(given, MAX_OBJECTS)
     entries = gather(given, partial(_meaning, domain))
     names = {name for name in set().union(*entries) if not names_an_id(name)}
-    ids = read_ids(entries, names)
     readers = {name: _reader(name, record, domain) for name in names - NOT_ATTRIBUTES if name[-3:] != " id"}
-    objects = []
-    for index, entry in enumerate(entries):
-        with mistakes_in(f"objects[{index}]"):
-            clean = _read_object(entry, readers, directions, domain)
-            objects.append({"id": ids[index] if ids else str(index), **clean})
+    read = partial(_read_object, readers, directions, domain)
+    objects = read_each(read, read_ids(entries, names), entries)
     _check_places(objects)
-    with mistakes_in("relations"):
-        if (relations := agreed(fields.get("relations"))) is not None:
-            record["relations"] = _read_relations(relations, {entry["id"] for entry in objects})
+    if "relations" in fields:
+        with mistakes_in("relations"):
+            if (relations := agreed(fields["relations"])) is not None:
+                record["relations"] = _read_relations(relations, {entry["id"] for entry in objects})
     return stored_scene({"objects": objects, **record}, domain, vocabulary)
 
 
@@ -168,30 +144,33 @@ def _read_setting(fields: Fields) -> dict[str, Any]:
 
 
 def _read_object(
-    fields: Fields, readers: Mapping[str, Reader], directions: Any, domain: Domain
+    readers: Mapping[str, Reader], directions: Any, domain: Domain, id: str, fields: Fields
 ) -> dict[str, Any]:
-    clean: dict[str, Any] = {}
-    if any(agreed(fields[name]) is not None for name in fields.keys() & ("x", "y", "3d coords")):
-        has_other_place = "box" in fields or "position" in fields
-        if not has_other_place or all(map(_is_a_share, (agreed(fields.get(axis)) for axis in "xy"))):
-            clean |= read_place(fields, directions)
-    for name, spellings in fields.items():
-        if name not in readers:
+    clean: dict[str, Any] = {"id": id}
+    if not ON_A_PLANE.isdisjoint(fields) and _is_on_a_plane(fields):
+        clean |= read_place(fields, directions)
+    for name, given in fields.items():
+        if not (read := readers.get(name)):
             continue
-        if len(name) > MAX_TEXT or not name:
-            raise ValueError(f"a key has 1 to {MAX_TEXT} letters or digits, unlike {min(spellings)!r:.40}")
-        if (value := agreed(spellings, readers[name])) is not None or name not in MEASURES:
-            clean[name if " " not in name or name in domain.attributes else min(spellings)] = value
-    if len(clean) > MAX_ATTRIBUTES:
-        raise ValueError(f"it has {len(clean)} keys; the limit is {MAX_ATTRIBUTES}")
+        if not 0 < len(name) <= MAX_TEXT:
+            key = min(spellings_of(fields, name))
+            raise ValueError(f"a key has 1 to {MAX_TEXT} letters or digits, unlike {key!r:.40}")
+        if (value := agreed(given, read)) is not None or name not in MEASURES:
+            is_respelt = " " in name and name not in domain.attributes
+            clean[min(spellings_of(fields, name)) if is_respelt else name] = value
+    if len(clean) - 1 > MAX_ATTRIBUTES:
+        raise ValueError(f"it has {len(clean) - 1} keys; the limit is {MAX_ATTRIBUTES}")
     if isinstance(clean.get("label"), (int, float)):
         raise ValueError(f'label must be a name, such as "cup", and not {clean["label"]!r}')
     return clean
 
 
-def _is_a_share(given: Any) -> bool:
+def _is_on_a_plane(fields: Fields) -> bool:
     """Beside a box, x and y may well be its centre in pixels, and are then of no use."""
-    return is_number(given) and -FRAME_MARGIN <= given <= 1
+    x, y = agreed(fields.get("x")), agreed(fields.get("y"))
+    if "box" in fields or "position" in fields:
+        return all(is_number(share) and -FRAME_MARGIN <= share <= 1 for share in (x, y))
+    return x is not None or y is not None or agreed(fields.get("3d coords")) is not None
 
 
 def _reader(name: str, setting: Mapping[str, Any], domain: Domain) -> Reader:
@@ -215,16 +194,16 @@ def _read_triple(name: str, given: Any) -> list[float]:
 
 
 def _read_score(given: Any) -> Any:
-    if not is_number(given) or not 0 <= given <= 1:
+    if not is_number(given) or not 0 <= given <= ALMOST_ONE:
         raise ValueError(f"score must be a number from 0 to 1, not {given!r:.40}")
-    return given
+    return given if given <= 1 else 1.0
 
 
 def _read_attribute(name: str, words: Mapping[str, str], given: Any) -> Any:
     if isinstance(given, str):
         return _read_text(given, name, words) if name == "label" or given.strip() else None
     if isinstance(given, Mapping):
-        if not all(is_number(chance) and 0 <= chance <= 1 for chance in given.values()) or not any(
+        if not all(is_number(chance) and 0 <= chance <= ALMOST_ONE for chance in given.values()) or not any(
             given.values()
         ):
             raise ValueError(f"the probabilities of {name} must be numbers from 0 to 1, and not all 0")
@@ -242,9 +221,9 @@ def _read_attribute(name: str, words: Mapping[str, str], given: Any) -> Any:
 
 
 def _read_text(given: Any, name: str, words: Mapping[str, str] | None = None) -> str:
-    if not isinstance(given, str) or not 0 < len(given.strip()) <= MAX_TEXT:
+    if not isinstance(given, str) or not 0 < len(text := given.strip()) <= MAX_TEXT:
         raise ValueError(f"{name} must be text of 1 to {MAX_TEXT} characters, not {given!r:.40}")
-    return words.get(normalise(given), given.strip()) if words else given.strip()
+    return words.get(normalise(text), text) if words else text
 
 
 def _read_box(setting: Mapping[str, Any], given: Any) -> list[float]:
@@ -260,7 +239,7 @@ def _read_box(setting: Mapping[str, Any], given: Any) -> list[float]:
 
 
 def _check_places(objects: list[dict[str, Any]]) -> None:
-    if objects and not any(all(key in entry for entry in objects) for key in PLACE_KEYS):
+    if objects and not set(PLACE_KEYS).intersection(*objects):
         usual = max(PLACE_KEYS[::-1], key=lambda key: sum(key in entry for entry in objects))
         index = next(index for index, entry in enumerate(objects) if usual not in entry)
         advice = 'give every object a "box", or every one "x" and "y", or every one a "position"'

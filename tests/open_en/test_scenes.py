@@ -1,8 +1,11 @@
 """Scenes as detectors give them."""
 
+import weakref
+
 import pytest
 
 from deixis.models.errors import InputError
+from deixis.models.open_en.glossary import glossary_of
 from tests.conversation import Conversation
 from tests.open_en.scenes import DESK, ROOM, sample
 
@@ -21,6 +24,7 @@ def test_a_stored_scene_reads_the_same(model, scene):
         {"Label": " Cup ", "BOX": [-4, 10, 50, 101.5], "Colour": "Red"},
         CUP | {"color": None, "colour": "red", "confidence": 0.9, "class_id": 41, "track_id": 7},
         CUP | {"label": {"cup": 0.98, "vase": 0.02}, "rgb": [180, 30, 30], "isFull": True},
+        CUP | {"id": 4.0, "score": 1.0000001, "color": {"red": 1.0000001}},
         CUP | {"x": 30, "y": 35, "color": "red", "note": ""},
     ],
 )
@@ -72,11 +76,20 @@ def test_the_largest_scene(model):
         model.perception.read({"objects": [*bolts, CUP]})
 
 
-def test_frames_share_a_matcher_only_while_things_just_move(model):
-    def matcher(**change):
-        cup = {"id": "a", "label": "cup", "box": [0, 0, 9, 9], "score": 0.9, "open": True}
-        return model.perception.read({"objects": [cup | change]}).matcher
+def test_scenes_share_a_glossary_while_they_have_the_same_words(model):
+    def glossary(*changes):
+        cup = {"label": "cup", "box": [0, 0, 9, 9], "score": 0.9, "open": True}
+        return model.perception.read({"objects": [cup | change for change in changes]}).matcher.glossary
 
-    assert matcher(box=[5, 5, 9, 9], score=0.8) is matcher()
-    for change in ({"id": "b"}, {"label": "mug"}, {"score": 0.3}, {"open": 1}, {"rgb": [0, 0, 0]}):
-        assert matcher(**change) is not matcher()
+    usual = glossary({}, {"label": "fork"})
+    assert glossary({"label": "fork", "score": 0.3}, {"box": [5, 5, 9, 9]}) is usual
+    for change in ({"label": "mug"}, {"open": 1}, {"open": "yes"}, {"rgb": [0, 0, 0]}):
+        assert glossary(change, {"label": "fork"} | change) is not usual
+
+
+def test_an_idle_scene_finds_its_glossary_again(model):
+    matcher = model.perception.read({"objects": [CUP, CUP | {"label": "pipe wrench"}]}).matcher
+    dropped = weakref.ref(matcher.glossary)
+    glossary_of.cache_clear()
+    assert dropped() is None
+    assert matcher.match("wrench", as_noun=True).sure == {1}
