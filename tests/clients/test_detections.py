@@ -1,4 +1,4 @@
-"""Ultralytics (AGPL) and supervision are no development tools: their own classes run where installed."""
+"""Ultralytics is under the AGPL and no development tool: its own classes run where it is installed."""
 
 import json
 import pickle
@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import ExifTags, Image
+from supervision import Detections
 
 from deixis import scene_from
 from deixis.coco import CATEGORIES
@@ -48,20 +49,9 @@ def results_alike(rows=None):
     return SimpleNamespace(orig_img=FRAME, orig_shape=(480, 640), names=NAMES, boxes=boxes, obb=None)
 
 
-def detections_alike(xyxy, confidence=None, class_id=None, tracker_id=None, data=None):
-    return SimpleNamespace(**locals() | {"data": data or {}})
-
-
 @pytest.fixture(params=["alike", "real"])
 def results(request):
     return results_alike if request.param == "alike" else request.getfixturevalue("real_results")
-
-
-@pytest.fixture(params=["alike", "real"])
-def detections(request):
-    if request.param == "alike":
-        return detections_alike
-    return pytest.importorskip("supervision", reason="`make test` leaves supervision out").Detections
 
 
 def test_ultralytics(results, local):
@@ -88,27 +78,27 @@ def test_ultralytics_turned_boxes_and_summaries(real_results):
     assert scene_from(json.loads(json.dumps(real_results(ROWS).summary()))) == {"objects": TRACKED}
 
 
-def test_supervision(detections):
+def test_supervision():
     columns = {"xyxy": np.float32(BOXES), "confidence": np.float32([0.75, 0.5]), "class_id": np.arange(2)}
-    named = detections(
+    named = Detections(
         **columns, tracker_id=np.array([7, 3]), data={"class_name": np.array(["cup", "laptop"])}
     )
     assert scene_from(named, **SIZE) == {"objects": TRACKED, **SIZE}
     for labels in (NAMES, list(NAMES.values()), NAMES.values(), np.array(list(NAMES.values()))):
-        assert scene_from(detections(**columns), labels=labels) == {
+        assert scene_from(Detections(**columns), labels=labels) == {
             "objects": OBJECTS,
             "labels": [*NAMES.values()],
         }
-    assert scene_from(detections(np.empty((0, 4)))) == {"objects": []}
+    assert scene_from(Detections(np.empty((0, 4)))) == {"objects": []}
     with pytest.raises(ValueError, match="class 0 has no name"):
-        scene_from(detections(**columns))
+        scene_from(Detections(**columns))
     with pytest.raises(ValueError, match="needs a class"):
-        scene_from(detections(np.float32(BOXES)))
+        scene_from(Detections(np.float32(BOXES)))
 
 
-def test_tracks_that_are_not_yet_confirmed_pass_their_id_to_no_other_object(detections, local):
+def test_tracks_that_are_not_yet_confirmed_pass_their_id_to_no_other_object(local):
     def frame(order):
-        pending = detections(
+        pending = Detections(
             np.float32(BOXES)[order], class_id=np.array(order), tracker_id=np.array([-1, -1])
         )
         return scene_from(pending, labels=NAMES)

@@ -12,6 +12,7 @@ from deixis.models.bundle import Bundle
 from deixis.models.errors import SetupError
 from deixis.schemas import Hypothesis
 from examples.speech.audio import LEAD_IN, ONSET, PAUSE, utterances
+from examples.speech.listen import follow
 from examples.speech.replay import WEIGHINGS, read_log, recognition_figures, replay
 from tests.clients.desk import DESK
 from tests.service.processes import ROOT
@@ -70,9 +71,6 @@ def test_only_the_fold_that_held_a_description_out_scores_it(tmp_path):
 
 
 def test_the_order_is_printed_when_the_speaker_pauses(server, capsys):
-    pytest.importorskip("pocketsphinx", reason="the speech extra is not installed; `make test` leaves it out")
-    from examples.speech.listen import follow
-
     guesses = [Hypothesis(**guess("take the cup")), Hypothesis(**guess("put the red cup in the bowl", True))]
     with Client(server.url) as client, client.stream(DESK) as stream:
         follow(iter(guesses), stream, confidences=False)
@@ -82,7 +80,6 @@ def test_the_order_is_printed_when_the_speaker_pauses(server, capsys):
 
 
 def test_a_sound_file_goes_through_a_real_recogniser_into_the_service(server):
-    pytest.importorskip("pocketsphinx", reason="the speech extra is not installed; `make test` leaves it out")
     files = ["service/samples/eight-objects.json", "examples/speech/two-commands.wav"]
     command = [sys.executable, "-m", "examples.speech.listen", *files, "--url", server.url]
     lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
