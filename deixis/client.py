@@ -1,7 +1,9 @@
 """The client of the HTTP API. `deixis.blocking` runs this same code without an event loop."""
 
 import secrets
+from codecs import BOM_UTF8
 from collections.abc import Iterable
+from string import whitespace
 from typing import Any, NamedTuple, Self
 from urllib.parse import quote
 
@@ -40,6 +42,8 @@ class Frame(NamedTuple):
                 raise ValueError('labels go with an image; a scene has them under its own key "labels"')
             return cls(as_scene(scene), b"", [], picture_of(scene))
         file = as_file(scene if image is None else image)
+        if file.lstrip(BOM_UTF8 + whitespace.encode()).startswith((b"{", b"[")):
+            raise ValueError("that file is JSON, and no image: pass the scene that `json.load` reads from it")
         wanted = [labels] if isinstance(labels, str) else [] if labels is None else list(map(str, labels))
         return cls(None, file, wanted, Picture(file).remember())
 

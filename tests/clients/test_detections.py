@@ -84,10 +84,11 @@ def test_supervision():
         **columns, tracker_id=np.array([7, 3]), data={"class_name": np.array(["cup", "laptop"])}
     )
     assert scene_from(named, **SIZE) == {"objects": TRACKED, **SIZE}
-    for labels in (NAMES, list(NAMES.values()), NAMES.values(), np.array(list(NAMES.values()))):
+    names = list(NAMES.values())
+    for labels in (NAMES, names, NAMES.values(), np.array(names), iter(names), [names]):
         assert scene_from(Detections(**columns), labels=labels) == {
             "objects": OBJECTS,
-            "labels": [*NAMES.values()],
+            "labels": names,
         }
     assert scene_from(Detections(np.empty((0, 4)))) == {"objects": []}
     with pytest.raises(ValueError, match="class 0 has no name"):
@@ -134,6 +135,12 @@ def test_a_pipelines_list():
     assert scene_from([], labels={"0": "N/A", "1": "cup"}) == {"objects": [], "labels": ["cup"]}
 
 
+def test_a_box_that_got_no_name_does_not_cost_the_frame(local):
+    scene = scene_from({"boxes": np.array(BOXES), "text_labels": np.array(["cup", ""])})
+    assert [entry["label"] for entry in scene["objects"]] == ["cup", None]
+    assert local.create_dialog(scene).ask("pick up the cup").best == "0"
+
+
 def test_a_kind_that_coco_only_reserved_is_not_denied(local):
     scene = scene_from(PIPELINE, labels=CATEGORIES | {0: "N/A", 45: "plate", 91: "bolt"})
     assert scene["labels"] == [*CATEGORIES.values(), "bolt"]
@@ -144,6 +151,7 @@ def test_a_kind_that_coco_only_reserved_is_not_denied(local):
 def test_coco_results():
     assert scene_from(COCO, **SIZE) == {"objects": OBJECTS, **SIZE, "labels": list(CATEGORIES.values())}
     assert (len(CATEGORIES), CATEGORIES[1], CATEGORIES[90]) == (80, "person", "toothbrush")
+    assert scene_from([row | {"category_id": str(row["category_id"])} for row in COCO]) == scene_from(COCO)
     tracked = [row | {"track_id": id} for row, id in zip(COCO, np.array([7, 3]), strict=True)]
     assert scene_from(tracked)["objects"] == TRACKED
     for labels in ({47: "nut", 73: "bolt"}, [{"id": 47, "name": "nut"}, {"id": 73, "name": "bolt"}]):
@@ -160,7 +168,14 @@ def test_coco_results():
         ([{"image_id": 42, "segmentation": {}}], None, "bbox"),
         ([PIPELINE, PIPELINE], None, "one frame's"),
         ([{"label": "cup", "box": {"x": 1, "y": 1, "w": 2, "h": 2}}], None, "xmin"),
+        ([{"label": "cup", "box": {"x": 5, "y": 5, "x_size": 9, "y_size": 9}}], None, "xmin"),
+        ([COCO[0] | {"bbox": [40, 300, 70]}], None, "four numbers"),
+        ({"boxes": [BOXES], "labels": [[0, 1]]}, NAMES, "one frame's"),
+        ({"boxes": BOXES, "labels": [0, 1], "scores": [0.5]}, NAMES, "another number of scores"),
         (PIPELINE, "cup", "list or a dict"),
+        (PIPELINE, {"cup", "laptop"}, "list or a dict"),
+        (PIPELINE, {"cup": 0, "laptop": 1}, "id2label"),
+        (PIPELINE, [["cup"], ["laptop"]], "one image"),
         (ROWS, None, "not Tensor"),
     ],
 )

@@ -64,6 +64,7 @@ def test_an_image_is_an_open_file_a_pil_image_or_an_array(client):
         ({"image": np.zeros((2, 48, 64, 3))}, "has the shape"),
         ({"image": np.full((48, 64, 3), -0.4)}, "values from 0 to 1"),
         ({"image": 7}, "not int"),
+        ({"scene": b'\xef\xbb\xbf\n{"objects": []}'}, "json.load"),
         ({"scene": object()}, "scene_from"),
         ({"scene": TABLE, "labels": ["cube"]}, "labels go with an image"),
         ({"scene": TABLE, "image": b""}, "either"),
