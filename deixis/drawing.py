@@ -20,6 +20,7 @@ TAG_HEIGHT = 17
 LEAST_CHANCE = 0.05
 LEAST_SCORE = 0.5  # a detector's doubtful boxes are drawn only if the reply names them
 MAX_LISTED = 12  # more names would hide the picture
+MAX_NAMED_ON_BLANK = 40
 
 
 class Role(NamedTuple):
@@ -54,7 +55,7 @@ def draw(
     centres = boxes.mean(1)
     boxes = np.stack([np.minimum(boxes[:, 0], centres - DOT), np.maximum(boxes[:, 1], centres + DOT)], 1)
 
-    pen = ImageDraw.Draw(canvas)
+    pen, tags = ImageDraw.Draw(canvas), []
     placed = zip(objects, boxes.reshape(-1, 4).tolist(), strict=True)
     for entry, box in sorted(placed, key=lambda pair: pair[0]["id"] in marks.roles):
         role, chance = marks.roles.get(entry["id"], UNMARKED), marks.chances.get(entry["id"], 0)
@@ -62,23 +63,39 @@ def draw(
         if matters or entry.get("score", 1) >= LEAST_SCORE:
             pen.rectangle(box, outline="white", width=role.width + 1)  # for a picture of the same colour
             pen.rectangle(box, outline=role.colour, width=role.width)
-            if matters or len(objects) <= MAX_LISTED:
-                _tag(canvas, box, role, _name(entry), chance)
+            if matters or len(objects) <= (MAX_LISTED if picture else MAX_NAMED_ON_BLANK):
+                tags.append((_tag(role, _name(entry), chance), box, role))
+    _write(canvas, tags[::-1])
+    for _, box, role in tags:
+        if role is not UNMARKED:  # again, since a neighbour's name may lie on it
+            pen.rectangle(box, outline=role.colour, width=role.width)
     return canvas
 
 
-def _tag(canvas: Image.Image, box: Sequence[float], role: Role, name: str, chance: float) -> None:
+def _tag(role: Role, name: str, chance: float) -> str:
     """Pillow's own font has only ASCII. Other names are left to the caption."""
     words = [
         f"{role.name}:" if role not in (EVIDENCE, UNMARKED) else "",
         name[:40] if name.isascii() and name.isprintable() else "",
         f"{chance:.0%}" if chance >= LEAST_CHANCE else "",
     ]
-    text, pen, font = " ".join(filter(None, words)), ImageDraw.Draw(canvas), ImageFont.load_default(13)
-    width = font.getlength(text) + 6
-    left, top = max(0, min(box[0], canvas.width - width)), max(0, box[1] - TAG_HEIGHT)
-    pen.rectangle([left, top, left + width, top + TAG_HEIGHT], fill=role.colour)
-    pen.text((left + 3, top + 1), text, "white", font)
+    return " ".join(filter(None, words))
+
+
+def _write(canvas: Image.Image, tags: Sequence[tuple[str, Sequence[float], Role]]) -> None:
+    """Each goes above its box or below it, where no earlier one lies. If there is no room, it is left out."""
+    pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(13)
+    is_taken = np.zeros((canvas.height, canvas.width), bool)
+    for text, box, role in tags:
+        width = round(font.getlength(text)) + 6
+        left = max(0, min(round(box[0]), canvas.width - width))
+        for row in (box[1] - TAG_HEIGHT, box[3]):
+            top = max(0, min(round(row), canvas.height - TAG_HEIGHT))
+            if text and not (room := is_taken[top : top + TAG_HEIGHT, left : left + width]).any():
+                room[:] = True
+                pen.rectangle([left, top, left + width, top + TAG_HEIGHT - 1], fill=role.colour)
+                pen.text((left + 3, top + 1), text, "white", font)
+                break
 
 
 def as_html(

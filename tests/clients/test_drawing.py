@@ -47,6 +47,12 @@ def test_each_role_has_its_colour(local):
     assert marked(dialog.ask("How many laptops are there?")) == {"laptop": EVIDENCE}
 
 
+def test_the_names_of_close_neighbours_do_not_cover_each_other(local):
+    cups = [{"label": "cup", "box": [left, 200, left + 30, 260]} for left in (100, 140)]
+    drawn = local.create_dialog(DESK | {"objects": cups}).ask("pick up the cup").draw()
+    assert drawn.getpixel((101, 270)) == drawn.getpixel((141, 190)) == ImageColor.getrgb(CANDIDATE.colour)
+
+
 def test_a_notebook_gets_the_picture_and_text_that_stays_text(local):
     reply = local.create_dialog(sample_image()).ask("What colour is the cube?")
     [source] = re.findall('src="data:image/jpeg;base64,(.*?)"', reply._repr_html_())
