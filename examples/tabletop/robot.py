@@ -16,7 +16,8 @@ from deixis.schemas import Order, SceneObject, Scores
 
 RECORDING = Path(__file__).with_name("recording.jsonl")
 WIDTH, HEIGHT = 540, 260
-FETCHING, PLACING = ("pick", "take", "give", "hand"), ("put", "place")
+# Whole verbs, since to "give up" on a cup is not to give it.
+FETCHING, PLACING = ("pick up", "take", "grab", "bring", "give", "hand"), ("put", "put down", "place")
 WORTH_A_GLANCE = 0.3  # a wrong glance costs nothing, so it needs far less than an order does
 
 
@@ -74,18 +75,17 @@ def likeliest(reply: Scores, stream: Stream) -> SceneObject | None:
 
 def respond(reply: Scores, stream: Stream, body: Body) -> None:
     """It moves only when each order has its objects and a verb that it knows."""
-    if not (reply.orders and all(map(is_complete, reply.orders))):
-        if reply.text:  # an answer, a question back, or why it does nothing
-            body.say(reply.text)
-    elif all(_verb(order) in FETCHING + PLACING for order in reply.orders):
-        for order in reply.orders:
-            body.carry_out(order, {thing["id"]: thing for thing in stream.objects})
-    else:
+    orders, text = reply.orders, reply.text or ""
+    if text.endswith("?") or not (orders and all(order.targets for order in orders)):
+        if text:  # an answer, a question back, or why it does nothing
+            body.say(text)
+    elif any(_verb(order) not in FETCHING + PLACING for order in orders):
         body.say("What shall I do with it? I can pick things up, put them somewhere, or give them to you.")
-
-
-def is_complete(order: Order) -> bool:
-    return bool(order.targets and (order.destination or _verb(order) not in PLACING))
+    elif any(_verb(order) in PLACING and not order.destination for order in orders):
+        body.say("Where shall I put it?")
+    else:
+        for order in orders:
+            body.carry_out(order, {thing["id"]: thing for thing in stream.objects})
 
 
 def recorded(path: Path) -> Iterator[Frame | Guess]:
@@ -95,7 +95,7 @@ def recorded(path: Path) -> Iterator[Frame | Guess]:
 
 
 def _verb(order: Order) -> str:
-    return (order.action or "").lower().partition(" ")[0]
+    return (order.action or "").lower()
 
 
 def _name(thing: SceneObject) -> str:

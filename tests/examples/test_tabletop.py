@@ -38,7 +38,16 @@ def test_the_recording(play):
     assert (notes.gazes["and a"], notes.gazes["Pick up the cup"]) == (None, "cup")
 
 
-@pytest.mark.parametrize("heard", ["the cup", "break the cup", "put the cup next to the keyboard"])
-def test_it_waits_for_a_first_object_and_does_not_move_on_half_an_order(play, heard):
+@pytest.mark.parametrize(
+    ("heard", "question"),
+    [
+        ("the cup", "What shall I do"),
+        ("break the cup", "What shall I do"),
+        ("give up the cup", "What shall I do"),
+        ("put the cup down", "Where"),
+        ("put the cup next to the keyboard", "left keyboard"),
+    ],
+)
+def test_it_waits_for_a_first_object_and_does_not_move_on_half_an_order(play, heard, question):
     [deed] = play([Frame([]), next(recorded(RECORDING)), Guess(heard, True)]).deeds
-    assert "?" in deed
+    assert question in deed
