@@ -1,7 +1,7 @@
 // Things to say. They are made from the scene's objects, so they fit a user's own scene too.
 
 import { OPEN_MODEL } from "./partners.js";
-import { describe, likeliest, wordedKeys } from "./scene.js";
+import { describe, isDoubtful, likeliest, wordedKeys } from "./scene.js";
 
 const SHOWN = 4;
 const PLAIN = 0.8; // the probability of a colour that is worth asking for
@@ -48,8 +48,10 @@ const NAMERS = [
 function namesOf(objects) {
   const lists = NAMERS.map((namer) => objects.map(namer));
   const telling = (at) => lists.find((names) => names.indexOf(names[at]) === names.lastIndexOf(names[at]))?.[at];
-  const named = objects.map((object, at) => ({ object, name: telling(at) })).filter(({ name }) => name);
-  return named.sort((one, other) => (other.object.score ?? 1) - (one.object.score ?? 1));
+  const named = objects.map((object, at) => ({ object, name: telling(at) }));
+  return named
+    .filter(({ object, name }) => name && !isDoubtful(object))
+    .sort((one, other) => (other.object.score ?? 1) - (one.object.score ?? 1));
 }
 
 /** What could follow the conversation so far. Each is {text, note, steps}. */

@@ -37,13 +37,17 @@ async function readFile(file) {
     throw refusal(`is not valid JSON${place ? `, at ${place}` : ""}. Look for a comment, NaN, or a stray comma or bracket`);
   }
   // A list of objects, a scene, or the body of POST /v1/dialogs.
-  const scene = Array.isArray(content) ? { objects: content } : (content?.scene?.objects ? content.scene : content);
-  if (!Array.isArray(scene?.objects) || !scene.objects.every((object) => object?.constructor === Object)) {
+  const body = content?.scene && !content.objects ? content : null;
+  const scene = Array.isArray(content) ? { objects: content } : inLowerCase(body?.scene ?? content ?? {});
+  if (!Array.isArray(scene.objects) || !scene.objects.every((object) => object?.constructor === Object)) {
     throw refusal(`is not a scene, which looks like {"objects": [{"label": "cup", "box": [10, 20, 90, 110]}]}`);
   }
   const textIn = (value) => (typeof value === "string" ? value : undefined);
-  return { scene, caption: textIn(content.caption), model: scene === content ? undefined : textIn(content.model) };
+  return { scene, caption: textIn(content.caption), model: textIn(body?.model) };
 }
+
+/** The server takes "Relations" too, and a correction has to find them. */
+const inLowerCase = (scene) => Object.fromEntries(Object.entries(scene).map(([key, value]) => [key.toLowerCase(), value]));
 
 /** Unlike `file.text()`, this heeds the byte order mark of UTF-16, which Windows' tools write. */
 const textOf = (file) =>

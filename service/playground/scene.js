@@ -2,14 +2,23 @@
 
 const MARKER = 0.09; // the side of an object that has no size, as a share of the scene
 const MARGIN = 0.08;
+const NOUN_KEYS = ["label", "kind", "type", "object", "item", "category", "class", "name", "shape"]; // as the server's;
+const NO_ATTRIBUTES = ["id", "score", "x", "y"];
 
 const isWorded = (value) => typeof value === "string" || value?.constructor === Object;
 
-/** The keys that say in words what an object is, with its label last. */
+export const isDoubtful = ({ score }) => (score ?? 1) < 0.5;
+
+/** The keys that say in words what an object is, with its noun last. */
 export function wordedKeys(object) {
-  const keys = Object.keys(object).filter((key) => isWorded(object[key]) && key !== "id" && key !== "label");
-  return "label" in object ? [...keys, "label"] : keys;
+  const keys = Object.keys(object).filter((key) => isWorded(object[key]) && !NO_ATTRIBUTES.includes(key));
+  const noun = NOUN_KEYS.find((key) => keys.includes(key));
+  return noun ? [...keys.filter((key) => key !== noun), noun] : keys;
 }
+
+/** The keys of its numbers and truth values. */
+export const measuredKeys = (object) =>
+  Object.keys(object).filter((key) => ["number", "boolean"].includes(typeof object[key]) && !NO_ATTRIBUTES.includes(key));
 
 /** An unsure detector gives a distribution in place of a value. */
 export function likeliest(value) {

@@ -4,10 +4,10 @@ import { byId, element, percent, refill, setText, span } from "./dom.js";
 import { edit } from "./editor.js";
 import { redraw } from "./redraw.js";
 import { marksOf, shareOf } from "./reply.js";
-import { describe, layOut, nameOf } from "./scene.js";
+import { describe, isDoubtful, layOut, nameOf } from "./scene.js";
 
 const LEAST_SHARE = 0.1; // that is written out
-const [DOUBTFUL, SURE] = [0.5, 0.8]; // of a detector's score
+const SURE = 0.8; // of a detector's score
 const WIDEST_NAME = 30; // characters
 
 /** `reply` is the one whose marks and scores are shown, if any. */
@@ -57,7 +57,7 @@ function drawPicture({ url, name }) {
 function boxOf(object, [left, top, right, bottom], onclick) {
   const tag = element("span", { className: "tag" }, span("word"), span("name", nameOf(object)), span("share"));
   const box = element("div", { className: "box", onclick }, tag);
-  box.classList.toggle("doubtful", object.score < DOUBTFUL);
+  box.classList.toggle("doubtful", isDoubtful(object));
   box.classList.toggle("sure", object.score >= SURE);
   box.classList.toggle("high", top < 0.08);
   box.classList.toggle("short", bottom < 0.5);
@@ -71,5 +71,5 @@ function lineOf(object, onclick) {
   const name = describe(object) || nameOf(object);
   const title = "score" in object ? `${name}, found with ${percent(object.score)} confidence` : name;
   const button = element("button", { title, onclick }, span("id", object.id), " ", span("name", name), " ", span("share"));
-  return element("li", { className: object.score < DOUBTFUL ? "doubtful" : "" }, button);
+  return element("li", { className: isDoubtful(object) ? "doubtful" : "" }, button);
 }

@@ -132,6 +132,29 @@ def test_a_correction_reaches_the_server_and_sets_earlier_answers_apart(playgrou
     assert [thing["id"] for thing in playground.stored(server)["objects"]] == ["pc", "bowl", "mug-2"]
 
 
+def test_a_scene_as_another_program_wrote_it_gets_fitting_examples_and_can_be_corrected(playground, server):
+    page = playground.page
+    things = [
+        {"id": "a", "class": "crate", "color": "red", "box": [0, 0, 90, 90], "weight": 12, "fragile": False},
+        {"id": "b", "class": "drum", "color": "blue", "box": [100, 0, 190, 90], "weight": 20.5},
+        {"id": "c", "class": "cone", "box": [200, 0, 290, 90], "score": 0.02},
+    ]
+    playground.open({"a.json": json.dumps({"Objects": things, "Relations": [["c", "on", "b"]]}).encode()})
+    playground.expect_objects(3)
+    expect(page.locator("#examples")).to_contain_text("Put the drum next to the crate")
+    expect(page.locator("#examples")).not_to_contain_text("cone")
+
+    page.locator("#objects").get_by_role("button", name="red crate").click()
+    page.get_by_label("fragile").check()
+    page.get_by_label("weight").fill("30.5")
+    playground.click("Save")
+    expect(page.locator("#rows .what")).to_have_text("The red crate now has weight: 30.5; fragile: true.")
+    page.locator("#objects").get_by_role("button", name="cone").click()
+    playground.click("It is not there")
+    playground.expect_objects(2)
+    assert playground.stored(server)["objects"] == [things[0] | {"weight": 30.5, "fragile": True}, things[1]]
+
+
 def test_each_model_has_its_own_conversation(playground):
     playground.choose("cam-mac")
     playground.send("How many spheres are there?")
