@@ -21,6 +21,9 @@ class Task(NamedTuple):
     """For the target, or if that is known, for the place."""
     rejected: tuple[str, ...]
     """The targets that corrections have replaced."""
+    noun: str | None
+    leader: str | None
+    """What the noun most likely meant, even if that was not settled."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,7 +38,7 @@ MEASURES = ("box", "position", "extent", "rgb", "score")  # a null here says not
 Reader = Callable[[Any], Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class OpenScene:
     record: dict[str, Any]
     """As stored: reading it again gives the same scene."""

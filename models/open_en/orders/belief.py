@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from deixis.models.open_en.geometry import Array, Geometry
 
 FALSE = 0.01  # the chance that people say what the scene denies
 RIVAL = 0.08  # the least share of the leader's weight that makes an object its rival
+NEIGHBOUR = 0.07  # the weight of a mug for "the cup" beside a cup: no rival, but a relation can pick it
 
 
 class Suitability(NamedTuple):
@@ -36,6 +38,7 @@ class Belief:
     """That places and relations are as the speaker takes them."""
     landmark: Array | None = None
     """The weights of the first one that was found."""
+    _weights: Array | None = None
 
     @property
     def is_named(self) -> bool:
@@ -53,16 +56,25 @@ class Belief:
 
     def prefer(self, cue: str, preference: Array) -> None:
         self.cues[cue] = self.cues[cue] * preference if cue in self.cues else preference
+        self._weights = None
 
     def doubt(self, holds: Array | float) -> None:
         self.holds = self.holds * holds
 
-    def weights(self, cues: Container[str] | None = None) -> Array:
+    def weights(self) -> Array:
         """1 for the leader."""
-        weights, *others = (cue for name, cue in self.cues.items() if cues is None or name in cues)
-        for cue in others:
-            weights = weights * cue
-        return weights / max(weights.max(), 1e-300)
+        if self._weights is None:
+            self._weights = self.weights_by(self.cues)
+        return self._weights
 
-    def rivals(self) -> list[int]:
-        return (self.weights() > RIVAL).nonzero()[0].tolist()
+    def weights_by(self, names: Container[str]) -> Array:
+        weights = reduce(np.multiply, [cue for name, cue in self.cues.items() if name in names])
+        return weights / max(largest(weights), 1e-300)
+
+    def rivals(self, least: float = RIVAL) -> list[int]:
+        return (self.weights() > least).nonzero()[0].tolist()
+
+
+def largest(values: Array) -> float:
+    """In a third of the time that `max` takes on a small array."""
+    return values.item(values.argmax())

@@ -18,14 +18,29 @@ class Clause(NamedTuple):
     """Whether it only serves another order."""
     words: list[str]
     tags: list[Tag]
-    owners: list[Link]
-    """For each word, the link of the mention that it belongs to."""
+    offset: int
+    """How many words stand before it."""
     is_new: bool = True
     """Unless it completes or corrects the last order."""
 
     @property
     def is_forbidden(self) -> bool:
         return self.meaning.predicate.negated
+
+    def owners(self) -> list[Link]:
+        """For each word, the link of the mention that it belongs to."""
+        links = {place: tag.link for place, tag in enumerate(self.tags, self.offset + 1)}
+        return [links.get(tag.parent, tag.link) if tag.link == Link.NONE else tag.link for tag in self.tags]
+
+
+def bearing_words(reading: Reading) -> list[tuple[object, ...]]:
+    """Readings that agree in these have the same clauses, but for their words of grammar."""
+    no_link, idle = Link.NONE, (Role.NONE, Role.VOID)
+    return [
+        (place, word, tag) if tag.link != no_link else (place, word, tag.role, tag.negated, tag.parent)
+        for place, (word, tag) in enumerate(zip(reading.words, reading.tags, strict=True), 1)
+        if tag.link != no_link or tag.role not in idle or place in reading.passed_over
+    ]
 
 
 def clauses_of(reading: Reading) -> list[Clause]:
@@ -54,9 +69,5 @@ def _clause(reading: Reading, places: range) -> Clause:
         for place in (*left_out, *(place for place in reading.passed_over if place in places)):
             subject.words.setdefault(Role.ASIDE, []).append(Term(reading.words[place - 1]))
     predicate = Mention(negated=any(tag.negated for _, tag in verbs), links=goals)
-    owners = [
-        reading.tags[tag.parent - 1].link if tag.link == Link.NONE and tag.parent else tag.link
-        for tag in tags
-    ]
     action, is_step = " ".join(word for word, _ in verbs) or None, any(tag.role == Role.STEP for tag in tags)
-    return Clause(Meaning(reading.operation, predicate, subject), action, is_step, words, tags, owners)
+    return Clause(Meaning(reading.operation, predicate, subject), action, is_step, words, tags, span.start)

@@ -1,16 +1,17 @@
 """The orders of one reading, each in the light of those before it and of the conversation."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from deixis.models.open_en.geometry import Array, Space
+from deixis.models.dialog.model import Answer
+from deixis.models.open_en.geometry import Array
+from deixis.models.open_en.lexicon import WordClass
 from deixis.models.open_en.meaning import PLACES, Link, Meaning, Mention, Operation, Reference, Role
-from deixis.models.open_en.memory import Memory, Task, updated
+from deixis.models.open_en.memory import Memory, Task
 from deixis.models.open_en.orders.clauses import Clause, clauses_of
 from deixis.models.open_en.orders.grounding import Grounder
 from deixis.models.open_en.orders.reranking import RerankerGraph
-from deixis.models.open_en.orders.resolving import Resolution, Resolver
+from deixis.models.open_en.orders.resolving import Chooser, Resolution
 from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.reading import Reading
 from deixis.models.open_en.scene import OpenScene
@@ -18,38 +19,46 @@ from deixis.models.open_en.scene import OpenScene
 PASSED_OVER = 0.02  # for what a reply or a correction rules out
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     resolutions: list[Resolution]
     main: Resolution
-    grounder: Grounder
     is_correction: bool
+    leaned: set[int]
+    """The earlier turns that were of use."""
+    stated: list[tuple[str, str]]
+    """Ids, each with an attribute that the words have made known."""
+    replies: dict[int, tuple[Memory, Answer]] = field(default_factory=dict)
+    """Once it has been answered, by the turn's number."""
 
 
 def follow(
-    scene: OpenScene,
-    memory: Memory,
-    reading: Reading,
-    vectors: WordVectors,
-    rerankers: Mapping[Space, RerankerGraph],
+    scene: OpenScene, memory: Memory, reading: Reading, vectors: WordVectors, reranker: RerankerGraph | None
 ) -> Plan:
     grounder, clauses = Grounder(scene, memory, vectors), clauses_of(reading)
-    resolver = Resolver(grounder, rerankers.get(scene.geometry.space), reading)
+    chooser = Chooser(grounder, reranker, reading)
     task, subject = memory.task, clauses[0].meaning.subject
     is_fragment = len(clauses) == 1 and not clauses[0].action and reading.is_order
     is_correction = is_fragment and (
         reading.operation == Operation.AGAIN or bool(subject and subject[Role.OTHER])
     )
     if task and is_fragment and (is_correction or task.candidates):
-        resolutions = [resolver.resolve(*_continued(clauses[0], task, grounder))]
+        resolutions = [chooser.resolve(*_continued(clauses[0], task, grounder))]
     else:
         resolutions = []
         for clause in clauses:
-            resolutions.append(resolver.resolve(_with_pronouns(clause, resolutions, grounder)))
-    return Plan(resolutions, _main(resolutions), grounder, is_correction)
+            resolutions.append(chooser.resolve(_with_pronouns(clause, resolutions, grounder)))
+    main, exact = _main(resolutions), grounder.exact
+    if main.clause.meaning.subject and main.target.chosen:
+        exact.note(main.clause.meaning.subject, main.target.chosen)
+    leaned = exact.leaned if memory.touched else set()
+    return Plan(resolutions, main, is_correction, leaned, exact.stated_by_id())
 
 
 def _main(resolutions: Sequence[Resolution]) -> Resolution:
     """The first that puts something somewhere, or else the first that is an end in itself."""
+    if len(resolutions) == 1:
+        return resolutions[0]
     return min(
         resolutions,
         key=lambda each: (
@@ -104,6 +113,10 @@ def _with_pronouns(clause: Clause, earlier: Sequence[Resolution], grounder: Grou
     """In "open the drawer and put it in", the place is the drawer, and "it" is what it was before."""
     meaning, memory, ids = clause.meaning, grounder.memory, grounder.exact.ids
     subject, links = meaning.subject, meaning.predicate.links
+    if subject and subject.reference == Reference.THEM and memory.it and not (memory.them or earlier):
+        names = (grounder.scene.names[at] for at in grounder.exact.indices([memory.it]))
+        if any(grounder.scene.vocabulary.phrase(name).classes & WordClass.PLURAL for name in names):
+            subject.reference = Reference.IT  # the pliers
     if subject and subject.reference in (Reference.IT, Reference.THEM) and earlier:
         last = next((each for each in earlier[::-1] if not each.clause.is_step), None)
         if clause.is_step and last and last.place:
@@ -119,32 +132,3 @@ def _with_pronouns(clause: Clause, earlier: Sequence[Resolution], grounder: Grou
             elif is_taken or link.link == Link.TOWARD:  # put it there too
                 link.ids = (memory.task.place,) if memory.task and memory.task.place else ()
     return clause
-
-
-def remember(plan: Plan, turn: int) -> Memory:
-    main, exact, old = plan.main, plan.grounder.exact, plan.grounder.memory
-    subject, place = main.clause.meaning.subject, main.place
-    targets = exact.ids(main.target.chosen)
-    if subject:
-        exact.note(subject, main.target.chosen)
-    candidates = exact.ids(main.target.candidates or (place.candidates if place and targets else ()))
-    places = exact.ids(place.chosen if place else ())
-    rejected = (*old.task.rejected, *old.task.targets) if plan.is_correction and old.task else ()
-    task = Task(
-        main.clause.action, targets, main.relation, next(iter(places), None), candidates, rejected[-16:]
-    )
-    stated = exact.stated_by_id()
-    stated += [(id, exact.scene.noun) for id in targets if exact.scene.noun]  # the reply names it
-    one = targets[0] if len(targets) == 1 else None
-    group = targets if len(targets) > 1 else candidates if not targets else None
-    return Memory(
-        it=one,
-        them=group or (old.them if one in (old.them or ()) else None),
-        found=targets or candidates,
-        turn=turn,
-        known=updated(old.known, stated, turn),
-        touched=updated(old.touched, (*places, *(targets or candidates)), turn),
-        singled=updated(old.singled, (*places, *filter(None, [one])), turn),
-        first=old.first or one,
-        task=None if main.clause.is_forbidden else task,
-    )

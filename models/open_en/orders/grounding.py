@@ -1,20 +1,20 @@
 """What the words of a mention say of each object, taken literally. Logic is exact, and geometry is soft."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from deixis.models.open_en.description import NoReferentError
 from deixis.models.open_en.geometry import Array, UnseenError
-from deixis.models.open_en.lexicon import number_in
-from deixis.models.open_en.meaning import Link, Mention, Reference, Role, Term
-from deixis.models.open_en.memory import Memory
-from deixis.models.open_en.orders import placing, rankings
-from deixis.models.open_en.orders.belief import FALSE, RIVAL, Belief, Suitability
+from deixis.models.open_en.lexicon import WordClass, number_in
+from deixis.models.open_en.meaning import PLACES, Link, Mention, Reference, Role, Term
+from deixis.models.open_en.memory import Memory, Task
+from deixis.models.open_en.orders import placing, rankings, wording
+from deixis.models.open_en.orders.belief import FALSE, NEIGHBOUR, RIVAL, Belief, Suitability, largest
 from deixis.models.open_en.orders.placing import Landmark
 from deixis.models.open_en.orders.vectors import WordVectors
-from deixis.models.open_en.orders.wording import Wording
 from deixis.models.open_en.recalling import recalled, scope_of
 from deixis.models.open_en.scene import OpenScene
 from deixis.models.open_en.selection import Selector
@@ -22,29 +22,34 @@ from deixis.models.open_en.worlds import World
 
 EXACT_ROLES = (Role.ID, Role.ODD, Role.TWIN, Role.COMMON, Role.HIDDEN)
 EXACT_LINKS = (Link.SAME, Link.DIFFERENT, Link.MORE, Link.LESS)
+NO_THING = (WordClass.ADJECTIVE | WordClass.QUALITY).value
 PRONOUNS = (Reference.IT, Reference.THEM)
 FROM_A_VIEW = {Role.LEFT, Role.RIGHT, Role.FRONT, Role.BACK, Link.LEFT, Link.RIGHT, Link.FRONT, Link.BEHIND}
-IN_A_ROOM, VIEW_SAID, VIEW_GUESSED = (
-    0.85,
-    0.7,
-    0.62,
-)  # the trust in places; in those, where no viewer is given
-MAX_ANCHORS, THERE = 32, 0.2  # a landmark is there if its words hold this well
+# The trust in places in a room; and in those that depend on the view, where no viewer is given
+IN_A_ROOM, VIEW_SAID, VIEW_GUESSED = 0.85, 0.7, 0.62
+MAX_ANCHORS = 32
+THERE, BORNE_OUT = 0.2, 0.7  # how well a landmark's words hold, for it to count at all and in full
 MISREAD = 0.015  # the floor under each relation, so that one misread landmark does not decide
 UNFAMILIAR = 0.05  # for "the left one", of a kind that was not talked about
+SAME_NOUN = 1.5  # for what the noun most likely meant in the last order; too little to settle a doubt
+LOCATED_NEIGHBOUR = 3  # whoever says where a thing is takes less care over its name
 UNNAMED = 0.45  # that the words hold, where all that says what the thing is cannot be checked
 LANDMARK_DENIED = 0.3  # and where the scene shows that their landmark is not there
+
+_ones = cache(np.ones)
 
 
 class Grounder:
     def __init__(self, scene: OpenScene, memory: Memory, vectors: WordVectors) -> None:
-        self.scene, self.memory, self.wording = scene, memory, Wording(scene, vectors)
+        self.scene, self.memory, self.vectors = scene, memory, vectors
         self.exact = Selector(scene, memory, World())
-        self.present = self.mask(self.exact.present, FALSE**3)
+        self.present = (
+            self.mask(self.exact.present, FALSE**3) if scene.matcher.presence else _ones(len(scene.objects))
+        )
 
     def mask(self, indices: Sequence[int], otherwise: float = FALSE) -> Array:
-        mask = np.full(len(self.scene.objects), otherwise)
-        mask[list(indices)] = 1
+        mask = otherwise * _ones(len(self.scene.objects))
+        mask.put(indices, 1)
         return mask
 
     def without(self, ids: Sequence[str | None], otherwise: float = FALSE) -> Array:
@@ -61,6 +66,8 @@ class Grounder:
             self.relate(link, belief)
         if is_ranked or any(link.link in rankings.SIGNS for link in mention.links):
             self._rank(mention, belief, measures)
+        if "relation" in belief.cues and "kind" in belief.cues and "place" not in belief.cues:
+            belief.prefer("kind", np.where(belief.cues["kind"] == NEIGHBOUR, LOCATED_NEIGHBOUR, 1))
         if belief.unchecked and not belief.is_named and belief.cues["context"] is context:
             belief.doubt(UNNAMED)
         if self.scene.geometry.turns_to_face:
@@ -73,21 +80,21 @@ class Grounder:
 
     def _describe(self, mention: Mention, belief: Belief) -> list[Term]:
         """Returns the words that rank: "cheapest", or "big" where sizes are numbers."""
-        if not mention[Role.NOUN] and (implied := self._implied_nouns(mention)):
-            mention = replace(mention, words=mention.words | {Role.NOUN: implied})
+        if Role.NOUN not in mention.words:
+            mention = self._with_a_noun(mention)
         groups, nouns = self.exact.matches(mention), len(mention[Role.NOUN])
         modifiers, measures = [], list(mention[Role.MOST])
         for group in groups[nouns:]:
             term, match = group[0]
             if self.exact.is_a_measure(term):
                 measures.append(term)
-            elif nouns and self.wording.is_a_modifier(term, match):
+            elif nouns and wording.is_a_modifier(self.scene, term, match):
                 modifiers += [term.text for term, _ in group]
                 belief.unchecked += not (match.sure and match.is_part)
             else:
-                belief.add("looks", self.wording.looks(group))
+                belief.add("looks", wording.looks(self.scene, *[term for term, _ in group]))
         if nouns:
-            belief.add("kind", self.wording.kind(*groups[0][0], modifiers))
+            belief.add("kind", wording.kind(self.scene, self.vectors, groups[0][0][0].text, *modifiers))
             belief.unchecked += nouns - 1
         if not mention.words.keys().isdisjoint(EXACT_ROLES):
             kept = (*EXACT_ROLES, Role.NOUN, Role.ATTRIBUTE)
@@ -95,12 +102,26 @@ class Grounder:
             belief.add("looks", self._exactly(Mention(reference=Reference.ONE, words=words), belief))
         return measures
 
-    def _implied_nouns(self, mention: Mention) -> list[Term]:
-        """In "red shirt" it is a person, and in "facing the towels, the left one" a towel."""
-        for worn in mention[Role.WORN]:
-            return [worn if self.scene.matcher.match(worn.text, as_noun=True).sure else Term("person")]
-        faced = mention.linked(Link.FACING)
-        return list(faced[Role.NOUN]) if faced and not faced.is_singular else []
+    def _with_a_noun(self, mention: Mention) -> Mention:
+        terms, match = list(mention[Role.TERM]), self.scene.matcher.match
+        if worn := mention[Role.WORN]:  # "red shirt" is a person
+            nouns = [worn[0] if match(worn[0].text, as_noun=True).sure else Term("person")]
+        elif terms and not terms[-1].negated and self._is_only_a_thing(terms[-1].text):
+            nouns = [terms.pop()]
+        else:  # in "facing the towels, the left one" it is a towel
+            groups = (each for each in _settings(mention) if self._are_several(each))
+            nouns = next((list(group[Role.NOUN]) for group in groups), [])
+        words = mention.words | {Role.NOUN: nouns, Role.TERM: terms}
+        return replace(mention, words={role: said for role, said in words.items() if said})
+
+    def _is_only_a_thing(self, text: str) -> bool:
+        phrase, match = self.scene.vocabulary.phrase(text), self.scene.matcher.match(text, as_noun=False)
+        is_a_value = match.attributes not in ((), (self.scene.noun,)) or phrase.classes & NO_THING
+        return bool(phrase.classes & WordClass.THING.value and not is_a_value)
+
+    def _are_several(self, mention: Mention) -> bool:
+        phrases = (self.scene.vocabulary.phrase(noun.text) for noun in mention[Role.NOUN])
+        return any(phrase.classes & WordClass.PLURAL.value for phrase in phrases)
 
     def _exactly(self, mention: Mention, belief: Belief) -> Suitability | None:
         try:
@@ -120,6 +141,8 @@ class Grounder:
             if memory.touched or mention.ids is not None or not (mention.words or mention.links):
                 belief.require("context", self.mask(self._antecedents(mention), FALSE**2))
             return
+        if memory.task and mention.link == Link.SUBJECT:
+            self._recall_noun(mention, belief, memory.task)
         if not memory.touched or not mention.is_singular:
             return
         if mention[Role.OTHER] and mention.link == Link.SUBJECT and memory.it:
@@ -134,6 +157,14 @@ class Grounder:
             if len(favoured) < len(rivals):
                 belief.prefer("context", self.mask(favoured, UNFAMILIAR if is_narrowed else FALSE))
                 belief.doubt(1 if favoured else FALSE)
+
+    def _recall_noun(self, mention: Mention, belief: Belief, task: Task) -> None:
+        """Whoever has just called a ladle "the spoon" goes on doing so."""
+        if "kind" in belief.cues and task.leader and task.noun == noun_of(mention):
+            fits = belief.cues["kind"] / largest(belief.cues["kind"])
+            for leader in self.exact.indices([task.leader]):
+                if fits[leader] > NEIGHBOUR / 2:
+                    belief.prefer("context", self.mask([leader], fits[leader] / SAME_NOUN))
 
     def _antecedents(self, pronoun: Mention) -> list[int]:
         try:
@@ -158,9 +189,7 @@ class Grounder:
         geometry = belief.geometry
         found: list[Suitability | None] = []
         if link.link == Link.FACING:
-            faced = [
-                anchor for each in landmarks for anchor, weight in zip(*each, strict=True) if weight > 0.5
-            ]
+            faced = [each.anchors[at] for each in landmarks for at in (each.weights > 0.5).nonzero()[0]]
             belief.geometry = geometry.facing(faced)
         elif link.link == Link.BETWEEN and len(landmarks) == said:
             found = [placing.between(geometry, landmarks[0], landmarks[-1], link.negated)]
@@ -170,8 +199,9 @@ class Grounder:
             found = [measure(geometry, relation, landmark) for landmark in landmarks]
         for each in found:
             if each:
-                best = max(each.preference[belief.rivals()].max(), 1e-9)
-                each = each._replace(preference=np.minimum(each.preference / best, 1) + MISREAD)
+                best = max(largest(each.preference[belief.rivals(NEIGHBOUR / 2)]), 1e-9)
+                doubt = max(MISREAD, 1 - min(landmark.holds for landmark in landmarks) / BORNE_OUT)
+                each = each._replace(preference=np.minimum(each.preference / best, 1) + doubt)
             belief.add("relation", each)
 
     def _landmark(self, link: Mention, belief: Belief) -> Landmark | None:
@@ -179,10 +209,10 @@ class Grounder:
         own = self.believe(link)
         weights = own.weights()
         anchors = np.argsort(-weights, kind="stable")[: min((weights > RIVAL).sum(), MAX_ANCHORS)]
-        is_there = own.holds[anchors].max() > THERE
+        is_there = (holds := largest(own.holds[anchors])) > THERE
         if is_there and (len(own.cues) > 1 or link.reference in PRONOUNS):
             belief.landmark = weights if belief.landmark is None else belief.landmark
-            return Landmark(anchors.tolist(), weights[anchors])
+            return Landmark(anchors.tolist(), weights[anchors], holds)
         belief.unchecked += 1
         is_detectable = all(self.scene.matcher.match(noun.text, True).facts for noun in link[Role.NOUN])
         if is_detectable and not (is_there or link.negated or link.link in placing.CONTACTS):
@@ -206,3 +236,16 @@ class Grounder:
             found.insert(0, rankings.by_place(geometry, mention, rivals))
         wanted = int(number_in(mention[Role.ORDINAL][0].text) or 1) if mention[Role.ORDINAL] else 1
         rankings.rank(belief, rivals, found, wanted, is_by_size=bool(measures))
+
+
+def noun_of(mention: Mention) -> str | None:
+    return next((noun.text for noun in mention[Role.NOUN]), None)
+
+
+def _settings(mention: Mention) -> Iterator[Mention]:
+    """What the speaker faces; or in "on the desk with three lamps, the middle one", what a place has."""
+    for link in mention.links:
+        if link.link == Link.FACING:
+            yield link
+        elif not PLACES.isdisjoint(mention.words):
+            yield from (part for part in link.links if part.link == Link.WITH)

@@ -13,7 +13,7 @@ MAX_VERSIONS, NEGLIGIBLE = 4, 0.04
 
 def versions(words: Sequence[str], chances: Sequence[float]) -> list[tuple[float, list[str]]]:
     """What may have been said, with chances that sum to 1. The last has every word, however unlikely."""
-    if not chances:
+    if min(chances, default=1) * (1 + NEGLIGIBLE) > 1:
         return [(1, list(words))]
     state: list[tuple[float, list[str]]] = [(1, [])]
     for word, chance in zip(words, chances, strict=True):

@@ -1,7 +1,10 @@
 """The part of the open model that answers orders."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
 
+import numpy as np
 import orjson
 
 from deixis.models.bundle import Bundle
@@ -10,15 +13,21 @@ from deixis.models.open_en.geometry import Space
 from deixis.models.open_en.meaning import Operation
 from deixis.models.open_en.memory import Memory
 from deixis.models.open_en.orders import reporting
-from deixis.models.open_en.orders.following import Plan, follow, remember
+from deixis.models.open_en.orders.caching import weakly_cached
+from deixis.models.open_en.orders.clauses import bearing_words
+from deixis.models.open_en.orders.following import Plan, follow
+from deixis.models.open_en.orders.remembering import memory_after
 from deixis.models.open_en.orders.reranking import Evidence, RerankerGraph
+from deixis.models.open_en.orders.resolving import Choice
 from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.phrasing import APOLOGIES
 from deixis.models.open_en.reading import Reading
 from deixis.models.open_en.scene import OpenScene
+from deixis.models.resolver.best import LEAST_PROBABILITY
 from deixis.models.runtime import Device, Graph
 
 VECTORS = "vectors.npz"
+CACHED_PLANS = 1024
 Versions = Sequence[tuple[float, Reading]]
 
 
@@ -43,44 +52,66 @@ def is_an_order(reading: Reading, memory: Memory) -> bool:
     return reading.is_order and (reading.operation != Operation.AGAIN or memory.task is not None)
 
 
+@dataclass(unsafe_hash=True, slots=True)
+class Gist:
+    """All that a plan depends on, beside its scene. Most of a stream's words leave it as it was."""
+
+    parts: tuple[object, ...]
+    memory: Memory = field(hash=False)
+    reading: Reading = field(compare=False)
+
+
 class Listener:
     def __init__(self, vectors: WordVectors, rerankers: dict[Space, RerankerGraph]) -> None:
         self.vectors, self.rerankers = vectors, rerankers
+        self._follow = weakly_cached(CACHED_PLANS)(self._follow_anew)
+
+    def _follow_anew(self, scene: OpenScene, gist: Gist) -> Plan:
+        reranker = self.rerankers.get(scene.geometry.space)
+        return follow(scene, gist.memory, gist.reading, self.vectors, reranker)
+
+    def follow(self, scene: OpenScene, memory: Memory, reading: Reading) -> Plan:
+        chance, ordering = round(reading.chance, 2) or 0.005, round(reading.ordering, 2)
+        words = tuple(reading.words) if scene.geometry.space in self.rerankers else ()
+        parts = (reading.operation, chance, ordering, words, *bearing_words(reading))
+        return self._follow(scene, Gist(parts, memory, reading._replace(chance=chance, ordering=ordering)))
 
     def plan(self, scene: OpenScene, memory: Memory, versions: Versions) -> Plan:
-        return reporting.mixed(
-            [
-                (share, follow(scene, memory, reading, self.vectors, self.rerankers))
-                for share, reading in versions
-            ]
-        )
+        plans = [(share, self.follow(scene, memory, reading)) for share, reading in versions]
+        return _mixed(plans) if len(plans) > 1 else plans[0][1]
 
     def point(self, scene: OpenScene, memory: Memory, versions: Versions) -> Pointing:
         """For words that are no order, such as a question: which object they are about."""
-        if not scene.objects:
-            return Pointing.nowhere(scene.ids)
-        plan = self.plan(scene, memory, versions)
-        return Pointing.nowhere(scene.ids)._replace(scores=reporting.scores(scene, plan))
+        scores = reporting.scores(scene, self.plan(scene, memory, versions)) if scene.objects else {}
+        return Pointing.nowhere(())._replace(scores=scores)
 
     def answer(
         self, scene: OpenScene, memory: Memory, versions: Versions, turn: int
     ) -> tuple[Memory, Answer] | None:
         """None where the words name nothing to act on: "turn left"."""
-        attention = [0.0] * turn
         if not scene.objects:
-            pointing = Pointing.nowhere(scene.ids)
-            return memory, Answer(
-                None, 0, [], [], attention, [], None, APOLOGIES["no_referent"], "", pointing
-            )
+            pointing, text = Pointing.nowhere(()), APOLOGIES["no_referent"]
+            return memory, Answer(None, 0, [], [], [0.0] * turn, [], None, text, "", pointing)
         plan = self.plan(scene, memory, versions)
         if plan.main.clause.meaning.subject is None:
             return None
-        pointing = reporting.pointing(scene, plan)
-        for leaned in plan.grounder.exact.leaned if memory.touched else ():
-            attention[leaned] = 1.0
-        targets, best, *_ = pointing.main
-        confidence = round((1 - pointing.no_match) * (pointing.scores[best] if best else bool(targets)), 4)
-        text, understood = reporting.sentence(scene, plan.main), reporting.gloss(plan)
-        return remember(plan, turn), Answer(
-            None, confidence, [], targets, attention, [], None, text, understood, pointing
-        )
+        if turn not in plan.replies:
+            plan.replies[turn] = memory_after(scene, memory, plan, turn), reporting.answer(scene, plan, turn)
+        return plan.replies[turn]
+
+
+def _mixed(plans: Sequence[tuple[float, Plan]]) -> Plan:
+    """The likeliest version's plan, with the scores of all. It acts only if most agree and none forbids."""
+    _, plan = max(plans, key=lambda version: version[0])
+    own, targets = plan.main.target, [(share, each.main.target) for share, each in plans]
+    agreeing = sum(share for share, target in targets if target.chosen == own.chosen)
+    stands = agreeing > LEAST_PROBABILITY and not any(each.main.clause.is_forbidden for _, each in plans)
+    target = Choice(
+        reduce(np.add, [share * target.scores for share, target in targets]),
+        sum(share * target.match for share, target in targets),
+        own.chosen if stands else [],
+        own.candidates,
+    )
+    main = replace(plan.main, target=target)
+    resolutions = [main if each is plan.main else each for each in plan.resolutions]
+    return Plan(resolutions, main, plan.is_correction, plan.leaned, plan.stated if stands else [])

@@ -3,6 +3,7 @@
 Shapes: A anchors, R rivals.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,9 @@ from deixis.models.open_en.ranking import BLUR
 
 RANKED_PLACES = PLACES | {Role.CORNER}
 SIGNS = {Link.NEAREST: -1, Link.FARTHEST: 1}
-SHARPNESS, FURTHER = (
-    3.5,
-    0.3,
-)  # in nats for the first rival that outranks it; and a share of that for each more
+# In nats for the first rival that outranks an object; and a share of that for each more
+SHARPNESS, FURTHER = 3.5, 0.3
+COLUMN = 3  # how many times as high as wide
 OUTRANKED = 0.005  # for an object that is no rival
 BACKGROUND = 0.12  # of the largest rival's area in a picture, below which few people count an object
 UNLIKELY_ANCHOR, FAR = 0.1, 10  # shares of the scene: for each nat of an anchor's weight; and beyond all
@@ -33,12 +33,15 @@ class Ranking(NamedTuple):
 def by_place(geometry: Geometry, mention: Mention, rivals: list[int]) -> Ranking:
     """With no word of place, in reading order."""
     signs = {role: (-1) ** terms[0].negated for role, terms in mention.words.items() if role in RANKED_PLACES}
-    keys = [sign * geometry.toward(role, rivals) for role, sign in (signs or {Role.LEFT: 1}).items()]
-    return Ranking(np.sum(keys, 0), 2 * BLUR["end"] * len(keys))
+    keys = [sign * geometry.toward(role, rivals) for role, sign in signs.items()]
+    if not keys:  # along a row, or down a column
+        left, top = geometry.toward(Role.LEFT, rivals), geometry.toward(Role.TOP, rivals)
+        keys = [top if np.ptp(top) > COLUMN * np.ptp(left) else left]
+    return Ranking(reduce(np.add, keys), 2 * BLUR["end"] * len(keys))
 
 
 def by_distance(geometry: Geometry, link: Mention, landmark: Landmark, rivals: list[int]) -> Ranking:
-    (anchors, weights), sign = landmark, SIGNS[link.link] * (-1) ** link.negated
+    (anchors, weights, _), sign = landmark, SIGNS[link.link] * (-1) ** link.negated
     distances = geometry.distances(link.link, anchors) - UNLIKELY_ANCHOR * np.log(weights)[:, None]
     distances[range(len(anchors)), anchors] = FAR if len(anchors) > 1 else -sign * FAR  # never from itself
     return Ranking(sign * distances.min(0)[rivals], BLUR["distance"] / 2)

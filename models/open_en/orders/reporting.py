@@ -1,41 +1,29 @@
 """What a reply says of a plan."""
 
-from collections.abc import Sequence
-
-import numpy as np
-
-from deixis.models.dialog.model import Order, Pointing
+from deixis.models.dialog.model import Answer, Order, Pointing
 from deixis.models.open_en import phrasing
 from deixis.models.open_en.orders.following import Plan
-from deixis.models.open_en.orders.resolving import Choice, Resolution
+from deixis.models.open_en.orders.resolving import Resolution
 from deixis.models.open_en.scene import OpenScene
 from deixis.models.resolver.best import LEAST_PROBABILITY
 
 
-def mixed(plans: Sequence[tuple[float, Plan]]) -> Plan:
-    """The likeliest version's plan, with the scores of all. It acts only if most agree and none forbids."""
-    _, plan = max(plans, key=lambda version: version[0])
-    if len(plans) > 1:
-        main, targets = plan.main, [(share, each.main.target) for share, each in plans]
-        agreeing = sum(share for share, target in targets if target.chosen == main.target.chosen)
-        stands = agreeing > LEAST_PROBABILITY and not any(each.main.clause.is_forbidden for _, each in plans)
-        main.target = Choice(
-            np.sum([share * target.scores for share, target in targets], 0),
-            sum(share * target.match for share, target in targets),
-            main.target.chosen if stands else [],
-            main.target.candidates,
-        )
-    return plan
+def answer(scene: OpenScene, plan: Plan, turn: int) -> Answer:
+    attention = [0.0] * turn
+    for leaned in plan.leaned:
+        attention[leaned] = 1.0
+    main = _order(scene, plan.main)
+    allowed = (each for each in plan.resolutions if not each.clause.is_forbidden)
+    orders = [main if each is plan.main else _order(scene, each) for each in allowed]
+    pointing = Pointing(scores(scene, plan), max(1 - plan.main.target.match, 0), main, orders)
+    share = pointing.scores[main.best] if main.best else bool(main.targets)
+    confidence, text = round((1 - pointing.no_match) * share, 4), _sentence(scene, plan.main)
+    understood = ", then ".join(map(_gloss, plan.resolutions))
+    return Answer(None, confidence, [], main.targets, attention, [], None, text, understood, pointing)
 
 
 def scores(scene: OpenScene, plan: Plan) -> dict[str, float]:
     return dict(zip(scene.ids, plan.main.target.scores.tolist(), strict=True))
-
-
-def pointing(scene: OpenScene, plan: Plan) -> Pointing:
-    orders = [_order(scene, each) for each in plan.resolutions if not each.clause.is_forbidden]
-    no_match = max(1 - plan.main.target.match, 0)
-    return Pointing(scores(scene, plan), no_match, _order(scene, plan.main), orders)
 
 
 def _order(scene: OpenScene, resolution: Resolution) -> Order:
@@ -51,7 +39,7 @@ def _order(scene: OpenScene, resolution: Resolution) -> Order:
     return Order(targets, best, [ids[index] for index in target.candidates], action, destination)
 
 
-def sentence(scene: OpenScene, resolution: Resolution) -> str:
+def _sentence(scene: OpenScene, resolution: Resolution) -> str:
     target, place = resolution.target, resolution.place
     if resolution.clause.is_forbidden:
         return "I will not."
@@ -67,10 +55,6 @@ def sentence(scene: OpenScene, resolution: Resolution) -> str:
         there = phrasing.name_of(scene, place.chosen[0])
         return f"{names}, {phrasing.preposition(resolution.relation)} {there}."
     return f"{names}. {phrasing.question_back(scene, place.candidates) if place.candidates else 'Where to?'}"
-
-
-def gloss(plan: Plan) -> str:
-    return ", then ".join(_gloss(each) for each in plan.resolutions)
 
 
 def _gloss(resolution: Resolution) -> str:

@@ -22,7 +22,7 @@ MAX_OBJECTS = 48  # the likeliest are reranked, since its time grows with their 
 def cues_of(clause: Clause) -> list[tuple[str, str, str]]:
     return [
         (word, f"role {tag.role}{'!' * tag.negated}", f"link {owner}")
-        for word, tag, owner in zip(clause.words, clause.tags, clause.owners, strict=True)
+        for word, tag, owner in zip(clause.words, clause.tags, clause.owners(), strict=True)
     ]
 
 

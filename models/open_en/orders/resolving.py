@@ -16,7 +16,7 @@ from deixis.models.open_en.meaning import (
     Reference,
     Role,
 )
-from deixis.models.open_en.orders.belief import Belief
+from deixis.models.open_en.orders.belief import Belief, largest
 from deixis.models.open_en.orders.clauses import Clause
 from deixis.models.open_en.orders.grounding import Grounder
 from deixis.models.open_en.orders.placing import Landmark, unrelated
@@ -53,7 +53,7 @@ class Resolution:
     place: Choice | None = None
 
 
-class Resolver:
+class Chooser:
     def __init__(self, grounder: Grounder, reranker: RerankerGraph | None, reading: Reading) -> None:
         self.grounder, self.reranker, self.reading = grounder, reranker, reading
         self.scene, self.memory = grounder.scene, grounder.memory
@@ -110,7 +110,7 @@ class Resolver:
         trust = TRUSTED**belief.unchecked * self.reading.chance**MISREADING * belief.trust
         if trust > 0.999 or belief.cues.keys() <= CERTAIN_CUES:
             return literal
-        return trust * literal + (1 - trust) * _normalised(belief.weights(CERTAIN_CUES))
+        return trust * literal + (1 - trust) * _normalised(belief.weights_by(CERTAIN_CUES))
 
     def _is_open_to_habit(self, belief: Belief, literal: Array, clause: Clause) -> bool:
         """Habits were fitted to lone descriptions, so the conversation and a plain command go before them."""
@@ -136,8 +136,8 @@ class Resolver:
             reference=Reference.THEM if is_bare else mention.reference,
             links=[link for link in mention.links if link.link != Link.PLUS],
         )
-        if _is_loose(alone):
-            return []
+        if _is_loose(alone) or (mention[Role.OTHER] and not (mention.has_own_words or self.memory.them)):
+            return []  # "the others" are not all else that is there
         verdict = judge(self.scene, self.memory, Meaning(Operation.DESCRIPTION, Mention(), alone))
         found = verdict.finding.found if verdict.finding and not verdict.doubt else []
         is_that_many = all(number_in(number.text) == len(found) for number in mention[Role.NUMBER])
@@ -152,7 +152,7 @@ class Resolver:
         holders = [at for at, link in enumerate(links) if link.link in HOLDERS]
         at = next((at for at in holders if links[at].link == Link.TOWARD), holders[0] if holders else 0)
         place = self._place(links[at], links[at + 1 :], prior)
-        if not place.chosen and not place.candidates and links[at].link == Link.ON and len(links) > 1:
+        if links[at].link in (Link.ON, Link.IN) and links[1:] and not (place.chosen or place.candidates):
             return self._destination([*links[:at], *links[at + 1 :]], prior)  # few detectors see a worktop
         return links[at].link, place, links[:at]
 
@@ -186,7 +186,7 @@ def _take_any(choice: Choice, holds: Array) -> None:
 def _single_out(choice: Choice, literal: Array, holds: Array) -> None:
     """Habits may raise a doubt, but never settle one: the words must tell the leader from the rest."""
     scores = choice.scores
-    [close] = ((LEAD * scores > scores.max()) | (LEAD * literal > literal.max())).nonzero()
+    [close] = ((scores > largest(scores) / LEAD) | (literal > largest(literal) / LEAD)).nonzero()
     if len(close) > 1:
         fitting = [index for index in close.tolist() if holds[index] > LEAST_PROBABILITY]
         choice.candidates = fitting if len(fitting) > 1 else []
