@@ -26,13 +26,13 @@ def sentences(model):
 
 
 def test_the_shipped_network_knows_the_grammars_words(model):
-    assert model.speller.indices.keys() == ENGLISH.words()
+    assert model.speller.indices.keys() >= ENGLISH.words()
 
 
 def test_every_tagged_sentence_is_a_whole_meaning(sentences):
-    assert {example.operations[0] for example in sentences} == set(Operation)
-    for example in (each for each in sentences if each.tags and each.operations[0] not in ORDERS):
-        assert assemble(example.operations[0], example.negated, example.line.words, example.tags), (
+    assert {example.operation for example in sentences} == set(Operation)
+    for example in (each for each in sentences if each.tags and each.operation not in ORDERS):
+        assert assemble(example.operation, example.negated, example.line.words, example.tags), (
             example.line.words
         )
 
@@ -47,8 +47,8 @@ def test_every_meaning_gets_a_verdict(model, sentences, scene):
             rng.choice(STAND_INS.get(tag.role, [word]))
             for word, tag in zip(example.line.words, example.tags, strict=True)
         ]
-        meaning = assemble(example.operations[0], example.negated, words, example.tags)
-        reading = Reading(meaning, 1.0, example.tags, words, example.operations[0], 1.0)
+        meaning = assemble(example.operation, example.negated, words, example.tags)
+        reading = Reading(meaning, 1.0, example.tags, words, example.operation, 1.0)
         state = model.start(state.scene) if example.line.is_caption else state
         state, answer = model.reply(state, [reading], example.line.is_caption)
         assert 0 <= answer.confidence <= 1
@@ -62,7 +62,7 @@ def test_the_shipped_network_reads_new_sentences(model, sentences):
     lines = [example.line for example in sentences[:500]]
     readings = model.speller.decode(lines, model.graph(model.speller.encode(lines)))
     wanted = [
-        each.tags and assemble(each.operations[0], each.negated, each.line.words, each.tags)
+        each.tags and assemble(each.operation, each.negated, each.line.words, each.tags)
         for each in sentences[:500]
     ]
     assert sum(reading.meaning == meaning for reading, meaning in zip(readings, wanted, strict=True)) > 450

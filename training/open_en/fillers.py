@@ -7,6 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from deixis.models.open_en.lexicon import CARDINALS, ORDINALS, WordClass
+from deixis.models.open_en.meaning import Operation, Role
 from deixis.models.open_en.vocabulary import Vocabulary
 
 Filler = tuple[str, int]
@@ -15,7 +16,12 @@ Class = WordClass
 LABEL, VALUE, KEY, QUALITY, PROPERTY = map(
     int, (Class.LABEL, Class.VALUE, Class.KEY, Class.QUALITY, Class.PROPERTY)
 )
-INFLECTED = Class.PLURAL | Class.ING | Class.ED | Class.COMPARATIVE | Class.SUPERLATIVE
+INFLECTED = int(Class.PLURAL | Class.ING | Class.ED | Class.COMPARATIVE | Class.SUPERLATIVE)
+
+THING, DESCRIBES = int(Class.THING), int(Class.QUALITY | Class.ADJECTIVE)
+MARKS = {Role.NOUN: LABEL, Role.TERM: VALUE, Role.ID: int(Class.ID), Role.MOST: VALUE}
+MARKS |= dict.fromkeys((Role.ATTRIBUTE, Role.BASIS, Role.CONTRAST), KEY)
+"""The class that a scene gives a word in that role, if it has the word."""
 
 UNKNOWN, CODES, DIGITS = ["xqz", "xqz xqz"], ["m6"], [*map(str, range(1, 13))]
 SHAPES = ["cube", "sphere", "cylinder", "ball", "block", "square", "box", "circle"]
@@ -23,7 +29,8 @@ LOOKS = ["shiny", "matte", "metallic", "round", "large", "small", "big", "tiny",
 NAMES = 3 * ["color", "color", "colour", "shape", "shape", "size", "material", "material"]
 NAMES += ["finish", "texture", "brand", "price", "weight", "stuff", "surface", "make"]
 PARTS = ["six sides", "6 sides", "flat sides", "flat surfaces", "flat top", "right angles", "round sides"]
-UNITS = ["dollars", "euros", "grams", "kg", "kilos", "cm", "mm", "degrees", "cents", "g"]
+UNITS = ["dollars", "euros", "grams", "kg", "kilos", "cm", "mm", "degrees", "cents", "g", "pounds", "metres"]
+UNITS += ["minutes", "days", "hours", "percent", "litres", "ml", "volts", "inches", "stars", "years"]
 DOUBLE_MODIFIERS = [
     "date",
     "help",
@@ -72,7 +79,7 @@ class Slot(NamedTuple):
 
 class Fillers:
     def __init__(self, vocabulary: Vocabulary, grammar_words: Collection[str]) -> None:
-        self._classes = cache(vocabulary.classes_of)
+        self.grammar_words, self._classes = grammar_words, cache(vocabulary.classes_of)
         every = {word: self._classes(word) for word in (*vocabulary.lexicon.classes, *vocabulary.known)}
         content = {
             word: found for word, found in every.items() if word not in grammar_words and len(word) > 2
@@ -210,6 +217,22 @@ class Fillers:
             classes & Class.THING and not classes & (Class.QUALITY | Class.VALUE)
         )
         return self.fill(rng, ("$nouns" if classes & Class.PLURAL else "$noun") if is_noun else "$adj")
+
+    def in_role(self, rng: Random, word: str, role: Role, operation: Operation) -> Filler:
+        """A word of a tagged sentence, which an imagined scene may have. A declined one's have no roles."""
+        classes, is_grammar = self._classes(word), word in self.grammar_words
+        if operation == Operation.OUTSIDE and not is_grammar:
+            role = Role.TERM if classes & DESCRIBES else Role.NOUN if classes & THING else role
+        if role not in MARKS:
+            return self.fill(rng, word)
+        if role == Role.TERM and classes & QUALITY and rng.random() < 0.4:
+            return self.fill(rng, "$adj")
+        mark = MARKS[role]
+        if role == Role.TERM and not classes & QUALITY:  # part of a label, or a truth value's name
+            mark = rng.choice((VALUE, LABEL, LABEL) if classes & THING else (VALUE, VALUE, KEY | VALUE))
+        if role == Role.BASIS and classes & INFLECTED and not classes & PROPERTY:
+            mark = VALUE
+        return word, classes | (mark if rng.random() < (0.5 if is_grammar else 0.7) else 0)
 
     def _by_chance(self, rng: Random, word: str) -> int:
         """A word of grammar may be one of the scene's too."""

@@ -11,15 +11,18 @@ A role after a phrase is that of its last word. Inside an utterance marked @outs
 """
 
 import re
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 from deixis.models.open_en.lexicon import WordClass
-from deixis.models.open_en.meaning import VERBS, Link, Operation, Reference, Role, Tag
+from deixis.models.open_en.meaning import ORDERS, Link, Operation, Reference, Role
 from deixis.models.open_en.reading import Line
 from deixis.training.open_en.fillers import Fillers
 from deixis.training.open_en.objective import Example
+from deixis.training.open_en.tagged import Tagged
+from deixis.training.open_en.trees import Node, Word, broken_off, tags_of, tree_of
 from deixis.training.wording import Grammar
 
 ENGLISH = Grammar(*sorted(Path(__file__).with_name("english").glob("*.toml")))
@@ -46,6 +49,8 @@ KINDS = {
     "often.question": 9,
     "plain.question": 5,
     "again.question": 3.5,
+    "again.bare": 2.5,
+    "talk.question": 7,
     "description.any": 22,
     "command.any": 24,
     "command.refusal": 3.5,
@@ -55,9 +60,11 @@ KINDS = {
     "outside.about": 5,
     "outside.beyond": 2,
 }
-ORDERS = ("description.any", "command.any", "command.refusal")
+ASKED = {"again.bare": 1, "description.any": 0, "command.any": 0.1, "command.refusal": 0.05, "caption.any": 0}
+"""The share of a kind that ends in a question mark, where it is not a half."""
 OPERATIONS, REFERENCES = {each.value: each for each in Operation}, {each.value: each for each in Reference}
 MAX_WORDS = 44
+REDESCRIBED = 0.35  # of a tagged sentence's nouns, with the words before them
 UNFINISHED = 0.15  # of orders, which a stream reads after every word
 SYMBOL = re.compile(r"[«»⟦⟧]|[@~]\w+|(\^?)(\$?\w+)(?:'(\w+))?(?::(\w+)(!?))?")
 LIGHT, WEIGHTY = (ENGLISH.say(Random(), f"noise.{rule}").split() for rule in ("light", "weighty"))
@@ -81,25 +88,6 @@ STRAYS = sorted(
 )
 
 
-@dataclass
-class Node:
-    parent: "Node | None" = None
-    link: Link = Link.NONE
-    reference: Reference = Reference.SOME
-    negated: bool = False
-    words: list["Word"] = field(default_factory=list)
-
-
-@dataclass
-class Word:
-    text: str
-    classes: int
-    node: Node
-    role: Role = Role.NONE
-    negated: bool = False
-    is_head: bool = False
-
-
 class Generator:
     def __init__(self, fillers: Fillers) -> None:
         self.fillers = fillers
@@ -117,16 +105,54 @@ class Generator:
                 break
         if kind.startswith(("outside", "remark")):
             operation = Operation.OUTSIDE
+        is_asked = rng.random() < ASKED.get(kind, 0.5)
+        return self._example(rng, operation, root, words, is_caption, is_asked)
+
+    def retold(self, rng: Random, sentence: Tagged) -> Example:
+        """A tagged sentence about other things, so that its form is learned and not its words."""
+        root, words = Node(negated=sentence.negated), list[Word]()
+        for word in tree_of(sentence.words, sentence.tags, root):
+            is_a_label = word.role == Role.NOUN and word.text not in self.fillers.grammar_words
+            if is_a_label and word.is_head and rng.random() < REDESCRIBED:
+                while (
+                    words
+                    and words[-1].node is word.node
+                    and words[-1].role == Role.TERM
+                    and not words[-1].negated
+                ):
+                    words.pop()
+                is_plural = self.fillers.fill(rng, word.text)[1] & WordClass.PLURAL.value
+                *_, others = self._parse(rng, ENGLISH.say(rng, "retold.ns" if is_plural else "retold.n"))
+                words += [replace(other, node=word.node) for other in others]
+            else:
+                word.text, word.classes = self.fillers.in_role(rng, word.text, word.role, sentence.operation)
+                words.append(word)
+        if rng.random() < 0.06:
+            words[:0] = self._plain(rng, ENGLISH.say(rng, "noise.opening"), root)
+        # Only its mark tells a short question from a description.
+        is_clear = len(sentence.words) > 4 and sentence.operation not in (*ORDERS, Operation.AGAIN)
+        is_asked = rng.random() < 0.5 if is_clear else sentence.is_asked
+        return self._example(rng, sentence.operation, root, words, False, is_asked)
+
+    def _example(
+        self,
+        rng: Random,
+        operation: Operation,
+        root: Node,
+        words: list[Word],
+        is_caption: bool,
+        is_asked: bool,
+    ) -> Example:
         words = self._as_spoken(rng, words, root)
-        if kind in ORDERS:
-            words = _broken_off(rng, words, root) if rng.random() < UNFINISHED else words
-        elif not is_caption and len(words) > 2 and rng.random() < 0.05:
+        if operation in ORDERS:
+            words = broken_off(rng, words, root) if not is_asked and rng.random() < UNFINISHED else words
+        elif not is_caption and len(words) > 2 and rng.random() < 0.04:
             at = len(words) if rng.random() < 0.5 else rng.randint(2, len(words))
             words[at:at] = self._stray(rng, root)
             operation = Operation.OUTSIDE
-        tags = None if operation == Operation.OUTSIDE else _tags(words)
+        tags = None if operation == Operation.OUTSIDE else tags_of(words)
         texts, classes = [word.text for word in words], [word.classes for word in words]
-        return Example(Line(texts, classes, is_caption), [operation], root.negated, tags)
+        return Example(Line(texts, classes, is_caption, is_asked), operation, root.negated, tags)
 
     @staticmethod
     def _framed(rng: Random, text: str) -> str:
@@ -160,7 +186,6 @@ class Generator:
                     if role and is_last:
                         word.role, word.negated = Role(role), bool(negated)
                     words.append(word)
-                    node.words.append(word)
             elif name == "not":
                 node.negated = True
             elif node is root:
@@ -174,12 +199,12 @@ class Generator:
     def _as_spoken(self, rng: Random, words: list[Word], root: Node) -> list[Word]:
         """With the slips of typing and speech that leave the meaning as it was."""
         care = 1 if rng.random() < 0.25 else 0.1
-        spoken = []
+        spoken, sizes = [], Counter(id(word.node) for word in words)
         for word in words:
             chance = rng.random() / care
-            if word.role == Role.NONE and not word.is_head and len(word.node.words) > 1:
+            if word.role == Role.NONE and not word.is_head and sizes[id(word.node)] > 1:
                 if chance < 0.08 and word.text in LIGHT:
-                    word.node.words.remove(word)
+                    sizes[id(word.node)] -= 1
                     continue
                 if chance > 0.96 / care and care == 1 and f"slip.{word.text}" in ENGLISH:
                     spoken += self._plain(rng, ENGLISH.say(rng, f"slip.{word.text}"), word.node)
@@ -206,34 +231,3 @@ class Generator:
         )
         last.classes &= ~(WordClass.LABEL | WordClass.VALUE).value
         return [*words, last]
-
-
-def _broken_off(rng: Random, words: list[Word], root: Node) -> list[Word]:
-    """The start of the utterance. A mention that has said nothing yet is not one."""
-    start = words[: rng.randint(1, len(words))]
-    begun = {id(word.node) for word in start if word.is_head or word.role not in (Role.NONE, *VERBS)}
-    for word in start:
-        if id(word.node) not in begun:
-            word.node = root
-        elif word.node.parent and word.node.parent is not root and id(word.node.parent) not in begun:
-            return words
-    return start
-
-
-def _tags(words: list[Word]) -> list[Tag]:
-    places = {id(word): place for place, word in enumerate(words, 1)}
-
-    def head_of(node: Node | None) -> int:
-        if node is None or node.parent is None:
-            return 0
-        own = [word for word in node.words if id(word) in places and word.role not in VERBS]
-        return places[id(max(own, key=lambda word: (word.is_head, word.role != Role.NONE)))]
-
-    tags = []
-    for place, word in enumerate(words, 1):
-        node, head = word.node, head_of(word.node)
-        if head == place:
-            tags.append(Tag(word.role, node.negated, node.link, node.reference, head_of(node.parent)))
-        else:
-            tags.append(Tag(word.role, word.negated, parent=0 if word.role in VERBS else head))
-    return tags

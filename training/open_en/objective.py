@@ -1,4 +1,4 @@
-"""The reader's losses: on a tag for each word, or on what a person's answer says of their question."""
+"""The reader's loss: on the operation, and on each field of a tag that bears on the meaning."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -22,8 +22,7 @@ OPERATION, ROLE, LINK, REFERENCE = (
 
 class Example(NamedTuple):
     line: Line
-    operations: Sequence[Operation]
-    """Those that it may have."""
+    operation: Operation
     negated: bool = False
     tags: Sequence[Tag] | None = None
 
@@ -47,16 +46,15 @@ def _sums(reader: Reader, speller: Speller, examples: Sequence[Example]) -> tupl
     ]
     operation, *fields = reader.logits(*inputs)
     targets = np.full((len(fields), *inputs[0].shape), IGNORED)
-    barred = np.full(operation.shape, -1e4, np.float32)
     for row, example in enumerate(examples):
-        barred[row, [OPERATION[each] for each in example.operations]] = 0
         if example.tags:
             targets[1, row, 0] = example.negated
         for place, tag in enumerate(example.tags or (), 1):
             labels = ROLE[tag.role], tag.negated, LINK[tag.link], REFERENCE[tag.reference], tag.parent
             for field in bearing(tag.role, tag.link):
                 targets[field, row, place] = labels[field]
-    surprise = -(operation.log_softmax(-1) + torch.from_numpy(barred).to(DEVICE)).logsumexp(-1)
+    operations = torch.tensor([OPERATION[example.operation] for example in examples], device=DEVICE)
+    surprise = F.cross_entropy(operation, operations, reduction="none")
     for logits, target in zip(fields, torch.from_numpy(targets).to(DEVICE), strict=True):
         surprise = surprise + F.cross_entropy(
             logits.flatten(0, 1), target.flatten(), reduction="none"
