@@ -23,15 +23,21 @@ def compared(ranker: Ranker, link: Mention, candidates: list[int], owner: Mentio
 
 
 def _with_amount(ranker: Ranker, link: Mention, candidates: list[int], bases: Sequence[Term]) -> list[int]:
-    said, numbers = link[Role.AMOUNT][0].text, ranker.matcher.numbers
-    word = bases[0].text if bases else next(iter(numbers)) if len(numbers) == 1 else said
-    measures, amount = ranker.measures(word, candidates), number_in(said)
-    if amount is None or not any(measures.keys() <= column.keys() for column in numbers.values()):
-        raise UnseenError(said)
-    if any(place < 0 for _, place in ranker.matcher.vocabulary.scale_of(word)[:1]):
-        amount = -amount  # "cheaper" turns the scale upside down, and the amount with it
-    fits = {index: (own > amount) - (own < amount) == SIGNS[link.link] for index, own in measures.items()}
-    return _fitting(link, candidates, fits)
+    said, matcher = link[Role.AMOUNT][0].text, ranker.matcher
+    if bases:
+        names = [name for term in bases if (name := matcher.attribute(term.text)) in matcher.numbers][:1]
+    else:
+        names = [name for name, column in matcher.numbers.items() if not column.keys().isdisjoint(candidates)]
+    if (amount := number_in(said)) is None or len(names) != 1:
+        raise UnseenError(bases[0].text if bases else said)
+    column, amount = matcher.numbers[str(names[0])], round(amount * ranker.in_units(str(names[0]), bases), 9)
+    if candidates and column.keys().isdisjoint(candidates):
+        raise UnseenError(str(names[0]))
+    places = [place for term in bases for _, place in matcher.vocabulary.scale_of(term.text)[:1]]
+    sign = SIGNS[link.link] * (-1 if places and places[0] < 0 else 1)  # "cheaper" is less
+    return _fitting(
+        link, candidates, {at: (own > amount) - (own < amount) == sign for at, own in column.items()}
+    )
 
 
 def _in_measure(

@@ -8,6 +8,7 @@ from deixis.models.open_en.matcher import Match, spell
 from deixis.models.open_en.meaning import Link, Mention, Role, Term
 from deixis.models.open_en.memory import Memory
 from deixis.models.open_en.scene import OpenScene
+from deixis.models.open_en.units import ratio, unit_among
 from deixis.models.open_en.worlds import World
 
 EITHER_WAY = [(0.5, True), (0.5, False)]
@@ -75,6 +76,11 @@ class Describer:
     def attributes(self, terms: Iterable[Term]) -> list[str]:
         return list(dict.fromkeys(self.attribute(term.text) for term in terms))
 
+    def in_units(self, name: str, words: Iterable[Term]) -> float:
+        """How much of the attribute's own unit the unit among these words is."""
+        said = unit_among(self.matcher.vocabulary.phrase(term.text).lemma for term in words)
+        return ratio(said, self.matcher.glossary.unit_of(name))
+
     def looks(self) -> list[str]:
         """The attributes in which things can be alike or differ, where none is named."""
         return [name for name in self.matcher.values if name not in self.matcher.numbers]
@@ -138,12 +144,14 @@ class Describer:
                     self.stated += [(found, name) for name in names]
 
     def _identified(self, term: Term, mention: Mention) -> Iterable[int]:
-        """ "Bolt 6" is the bolt with that id, or failing that, with a 6 in its label."""
+        """ "Bolt 6" is the bolt with that id, or failing that, with a 6 in its label or as a value."""
         number, ids = number_in(term.text), self.matcher.ids
         index = ids.get(term.text.replace(" ", ""), None if number is None else ids.get(spell(number)))
         if index is not None:
             return [index]
-        return self.matcher.match(term.text, as_noun=False).sure if mention[Role.NOUN] else ()
+        match = self.matcher.match(term.text, as_noun=False)
+        is_a_name = number is None or mention[Role.NOUN] or match.attributes == ("number",)
+        return match.sure if is_a_name else ()
 
     def _wearers(self, found: list[int]) -> list[int]:
         """A person's colour is that of their clothes. No scene shows what anything else wears."""

@@ -3,33 +3,78 @@
 from dataclasses import replace
 
 from deixis.models.open_en.matcher import Matcher
-from deixis.models.open_en.meaning import PREDICATING, Link, Meaning, Mention, Operation, Reference, Role
+from deixis.models.open_en.meaning import (
+    PREDICATING,
+    Link,
+    Meaning,
+    Mention,
+    Operation,
+    Reference,
+    Role,
+    Term,
+)
+from deixis.models.open_en.memory import Memory
 
 TALLIES = (Operation.COUNT, Operation.EXIST, Operation.MORE, Operation.FEWER, Operation.EQUAL, Operation.EVEN)
 NOT_ANCHORS = (Link.AMONG, Link.PLUS)
+THOSE = (Reference.THEM, Reference.ONES)
+HOW_MANY_MORE = [(Operation.COUNT, {Role.OTHER}), (Operation.DIFFERENCE, set())]
 
 
-def completed(meaning: Meaning, last: Meaning | None, matcher: Matcher) -> Meaning | None:
+def completed(meaning: Meaning, memory: Memory, matcher: Matcher) -> Meaning | None:
     """None where it leans on nothing that it fits."""
-    subject, old = meaning.subject, last.subject if last else None
-    if subject and subject[Role.OPPOSITE]:
-        return replace(meaning, subject=_opposite(old)) if old else None
+    subject, last = meaning.subject, memory.last
     if meaning.operation != Operation.AGAIN:
-        if subject and old and not meaning.topic and _contradicts(subject, old, matcher):
-            return replace(meaning, subject=_redescribed(old, subject, matcher))
-        return meaning
+        return meaning if meaning.topic else _going_on(meaning, memory, matcher)
     if last is None:
-        is_the_rest = subject and not subject.is_singular and subject[Role.REST]
-        return replace(meaning, operation=Operation.VALUE) if is_the_rest else None
+        stands_alone = subject and (subject[Role.MOST] or (subject[Role.REST] and not subject.is_singular))
+        return replace(meaning, operation=Operation.VALUE) if stands_alone else None
     if subject is None:
         return _with_predicate(meaning.predicate, last, matcher)
+    if subject[Role.OPPOSITE]:
+        return replace(last, subject=_opposite(last.subject)) if last.subject else None
     return replace(last, subject=_new_subject(subject, last, matcher))
+
+
+def _going_on(meaning: Meaning, memory: Memory, matcher: Matcher) -> Meaning | None:
+    """A question of its own, whose subject may leave out what the last one said."""
+    operation, subject, last = meaning.operation, meaning.subject, memory.last
+    old, roles = last.subject if last else None, set(subject.words if subject else ())
+    is_bare = not (subject and subject.links)
+    if is_bare and last and last.second and (operation, roles) in HOW_MANY_MORE:
+        return Meaning(Operation.DIFFERENCE, Mention(), last.subject, last.second)
+    if subject is None:
+        return meaning
+    if Role.OPPOSITE in roles:
+        return replace(meaning, subject=_opposite(old)) if old else None
+    asks_which = operation == Operation.VALUE and is_bare and not (roles or meaning.predicate.words)
+    if asks_which and last and last.operation == Operation.VARIETY and subject.reference in THOSE:
+        return Meaning(operation, last.predicate, Mention(Link.SUBJECT, Reference.THEM))  # those brands
+    if is_bare and not roles and subject.reference in (Reference.ONES, Reference.FAMILIAR):  # which ones?
+        ids = (
+            memory.them if memory.them is not None else memory.found if operation == Operation.VALUE else None
+        )
+        return (
+            None if ids is None else replace(meaning, subject=Mention(Link.SUBJECT, Reference.THEM, ids=ids))
+        )
+    if is_bare and roles == {Role.OTHER} and subject.reference == Reference.ONES and old:  # another one
+        return replace(meaning, subject=Mention(Link.SUBJECT, words=_kind(old) | subject.words))
+    if old and _contradicts(subject, old, matcher):
+        return replace(meaning, subject=_redescribed(old, subject, matcher))
+    return meaning
+
+
+def _kind(mention: Mention) -> dict[Role, list[Term]]:
+    return {role: terms for role, terms in mention.words.items() if role in (Role.NOUN, Role.TERM)}
 
 
 def _new_subject(said: Mention, last: Meaning, matcher: Matcher) -> Mention:
     """After "what is behind it", "and the cube?" is a new anchor. Otherwise it is a new subject."""
     if (old := last.subject) is None or said[Role.REST]:
         return said
+    if old.is_ranked and said.is_ranked and not said.has_own_words:  # the heaviest box; and the lightest?
+        kept = old.words if said.words.keys() == {Role.ORDINAL} else _kind(old)
+        return replace(old, words=kept | said.words, links=said.links or old.links)
     links = _with_anchor(old, said) if said.is_singular else None
     if last.operation not in TALLIES:
         is_anchor = old.reference != Reference.IT and not last.predicate.words
@@ -100,7 +145,7 @@ def _with_predicate(said: Mention, last: Meaning, matcher: Matcher) -> Meaning |
     elif last.operation in TALLIES:
         owner = _redescribed(owner, said, matcher)
     else:
-        return None
+        return Meaning(Operation.VERIFY, said) if said[Role.TERM] else None  # what is it? fragile?
     return replace(last, predicate=owner) if in_predicate else replace(last, subject=owner)
 
 

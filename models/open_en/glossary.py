@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 from cachetools import LRUCache, cached
 
 from deixis.models.open_en.lexicon import WordClass
+from deixis.models.open_en.units import UNITS, Unit, unit_among
 from deixis.models.open_en.vocabulary import Phrase, Vocabulary
 from deixis.models.scene_keys import key_name
 
@@ -43,6 +44,7 @@ class Sense(NamedTuple):
     facts: frozenset[Fact] = frozenset()
     attributes: tuple[str, ...] = ()
     loose: frozenset[Fact] = frozenset()
+    unknown: frozenset[Fact] = frozenset()
     rivals: frozenset[Fact] | None = None
     """If given, the word applies only to objects with one of these."""
     is_absent: bool = False
@@ -113,6 +115,7 @@ class Glossary:
             facts = self._as_label(word) or self._as_value(word, self._others)
         else:  # an orange cup is no orange
             facts = self._as_value(word, self._others) or (set() if is_quality else self._as_label(word))
+            facts = facts or {fact for fact, value in self._others.items() if value.stem == word.stem}
         if facts:
             # A detector that knows stop signs, and sees none, has not shown that there are no signs.
             if not any(value in self._seen.get(name, ()) for name, value in facts):
@@ -135,8 +138,14 @@ class Glossary:
         same = {fact for fact, label in labels if label.lemma == word.lemma}
         if same and self._has_labels:
             return same | {fact for fact, label in labels if label.head == word.lemma and not label.is_idiom}
+        is_among = self.vocabulary.is_among
         return (
-            same | {fact for fact, label in labels if label.is_kind_of(word)}
+            same
+            | {
+                fact
+                for fact, label in labels
+                if label.is_kind_of(word) or (not same and is_among(label, word.lemma))
+            }
             or self._as_value(word, self._labels)
             or {fact for fact, label in labels if label.is_called(word)}
         )
@@ -154,8 +163,10 @@ class Glossary:
 
     def _unmatched_noun(self, word: Phrase) -> Sense | None:
         labels, lexicon, noun = self._labels.items(), self.vocabulary.lexicon, (str(self.noun),)
-        if word.is_code and (parts := self._labels_with(word)):
-            return Sense(parts, noun, is_exact=False)  # the M6
+        if parts := self._labels_with(word):
+            # "The M6" and "the cart" name a bolt and an icon, but a laptop bag may or may not hold a laptop.
+            named = frozenset(fact for fact in parts if self._is_short_for(word, self._labels[fact]))
+            return Sense(named, noun, unknown=frozenset() if named else parts, is_exact=False)
         above = lexicon.above(lexicon.senses.get(word.lemma, [])[:1])
         if broader := frozenset(fact for fact, label in labels if label.usual_sense in above):
             return Sense(attributes=noun, loose=broader, is_exact=False)
@@ -163,13 +174,20 @@ class Glossary:
         is_a_thing = is_a_noun or word.is_code or word.senses
         return Sense(is_absent=True) if is_a_thing and not self._has_labels else None
 
+    def _is_short_for(self, word: Phrase, label: Phrase) -> bool:
+        senses = self.vocabulary.lexicon.senses.get(word.lemma, ())
+        is_a_control = label.head in self.vocabulary.groups.get("control", ())
+        return not senses or is_a_control or label.usual_sense in senses
+
     def _unmatched(self, word: Phrase, as_noun: bool) -> Sense:
         """No value is this word. It may still speak of one attribute, or be part of a label."""
-        listed = self.vocabulary.lexicon.opposites.get(word.lemma, ())
-        opposites = {*listed, word.lemma.removeprefix("un"), f"un{word.lemma}"}
-        if contrary := {fact for fact, phrase in self._phrases.items() if phrase.lemma in opposites}:
+        opposites = self.vocabulary.opposites(word)
+        if contrary := {fact for fact, phrase in self._phrases.items() if phrase.stem in opposites}:
             denied = frozenset((name, NO) for name, _ in contrary if name in self._truths)
             return Sense(denied, _attributes_of(contrary))
+        if own := next((name for name, key in self._keys.items() if key.lemma == word.lemma), None):
+            having = frozenset(fact for fact in self._phrases if fact[0] == own)  # "it has a destination"
+            return Sense(having, (own,), is_absent=True)
         entries = filter(None, map(self.vocabulary.values.get, self.vocabulary.values_for(word)))
         keys = {key for entry in entries if not entry.is_noun for key in self.keys_for(entry.attribute)}
         if keys := keys.difference(self._numbers):
@@ -185,7 +203,8 @@ class Glossary:
         return Sense(parts, (str(self.noun),), rivals=rivals)
 
     def _labels_with(self, word: Phrase) -> frozenset[Fact]:
-        return frozenset(fact for fact, label in self._labels.items() if word.lemma in label.parts)
+        names = {word.lemma, *self.vocabulary.groups.get(word.lemma, ())}
+        return frozenset(fact for fact, label in self._labels.items() if not names.isdisjoint(label.parts))
 
     # Words for attributes
 
@@ -196,11 +215,24 @@ class Glossary:
         return keep(self._named, text, next(self._attributes(self.vocabulary.phrase(text)), None))
 
     def _attributes(self, word: Phrase) -> Iterator[str]:
-        yield from (name for name, key in self._keys.items() if key.lemma == word.lemma)
+        yield from (name for name, key in self._keys.items() if key.stem == word.stem)
         yield from (name for name, key in self._keys.items() if word.lemma in key.parts)
+        others = self.vocabulary.groups.get(word.lemma, ())
+        yield from (
+            name for other in others for name, key in self._keys.items() if other in (key.lemma, *key.parts)
+        )
+        if unit := UNITS.get(word.lemma):
+            yield from (
+                name
+                for name in self._numbers
+                if (own := self.unit_of(name)) and own.measures == unit.measures
+            )
         names = [name for name, _ in self.vocabulary.scale_of(word.text)]
         for name in filter(None, (self.vocabulary.attributes.get(word.lemma), *names)):
             yield from self.keys_for(name)
+
+    def unit_of(self, key: str) -> Unit | None:
+        return unit_among(reversed(self._keys[key].parts or [self._keys[key].lemma]))
 
     def keys_for(self, name: str) -> list[str]:
         """The scene's keys for one of the vocabulary's attributes: by their words, or their values."""

@@ -21,6 +21,7 @@ CURRENCY, DECIMAL = (
     re.compile(r"([$€£]) ?([0-9]+(?:\.[0-9]+)?)"),
     re.compile(r"\b([0-9]{1,15}\.[0-9]{1,15})\b"),
 )
+THOUSANDS = re.compile(r"(?<![0-9.,])[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])")
 DIGITS = re.compile(r"([0-9]{1,15}(?:\.[0-9]+)?)(st|nd|rd|th)?")
 
 
@@ -108,6 +109,7 @@ def split_text(text: str) -> list[str]:
     """Words without case or punctuation, but 2.50 stays one word, and "$5" becomes "5 dollars"."""
     if text.isalpha() and text.isascii():
         return [text.lower()]
+    text = THOUSANDS.sub(lambda match: match[0].replace(",", ""), text)
     text = CURRENCY.sub(lambda match: f"{match[2]} {CURRENCIES[match[1]]}", text)
     pieces = DECIMAL.split(text)
     return [

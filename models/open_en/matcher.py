@@ -148,7 +148,10 @@ class Matcher:
             applies = self.everything
         else:
             applies = _shared_set(tuple([index for column in columns for index in column]))
+        if sense.is_absent and not columns:
+            columns = [self.values.get(self.noun or "", {})]
         unknown = [index for column in columns for index, value in column.items() if value is None]
+        unknown += self._holders(sense.unknown)[0] if sense.unknown else ()
         loose = akin = NOBODY
         if sense.loose:
             loose, _ = self._holders(sense.loose)

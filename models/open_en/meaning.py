@@ -96,6 +96,7 @@ class Role(StrEnum):
 
 
 PLACES = frozenset(list(Role)[list(Role).index(Role.LEFT) : list(Role).index(Role.OTHER)])
+RANKS = PLACES | {Role.MOST, Role.ORDINAL}
 
 
 class Link(StrEnum):
@@ -225,6 +226,10 @@ class Mention:
     @property
     def has_own_words(self) -> bool:
         return Role.NOUN in self.words or Role.TERM in self.words
+
+    @property
+    def is_ranked(self) -> bool:
+        return not RANKS.isdisjoint(self.words)
 
     @property
     def number(self) -> int | None:

@@ -22,6 +22,8 @@ LOOKS = ("size", "height", "length", "width")
 BULK = {"cube": 0.4, "cylinder": 0.25}
 OUT_OF_LINE = 1.5  # the further cost of each step by which a thing stands clear of its anchor's outline
 BY_NEARNESS = {*SIDES, Link.NEAR, Link.BETWEEN, Link.COVERED, Link.COVERING}
+COLUMN = 3  # how much taller than wide
+SKIPPED = {"next": 1, "last": -1, "final": -1}
 STEP = 10  # between the keys of two measures, which no place makes up for
 
 
@@ -54,7 +56,7 @@ class Ranker(Describer, ABC):
             raise NoReferentError
         if is_ranked or mention[Role.ORDINAL]:
             ranking = self._ranking(mention, found)
-            keys = {index: ranking.keys[index] for index in ranking.order()[_rank(mention) - 1 :]}
+            keys = {index: ranking.keys[index] for index in ranking.order()[_skipped(mention) :]}
             return self._likeliest(mention, Ranking(keys, ranking.blur))
         return self.pick(mention, found)
 
@@ -77,7 +79,7 @@ class Ranker(Describer, ABC):
         if mention.number:
             return sorted(self._ranking(mention, found).order()[: mention.number])
         if mention[Role.ORDINAL]:
-            return self._ranking(mention, found).order()[_rank(mention) - 1 :][:1]
+            return self._ranking(mention, found).order()[_skipped(mention) :][:1]
         if mention[Role.MOST] or any(link.link in SUPERLATIVES for link in mention.links):
             most = mention[Role.MOST]
             keys = self._measured(most[0], found) if most else self._ranking(mention, found).keys
@@ -117,16 +119,21 @@ class Ranker(Describer, ABC):
         )
 
     def _ranking(self, mention: Mention, found: list[int]) -> Ranking:
-        """By the measure first and then by place. With no word of order, from the left."""
+        """By the measure first and then by place. With no word of order, as one reads."""
         by_place, term = self._by_place(mention, found), self._measure_in(mention)
         if term is None:
-            return by_place or Ranking(_keys(found, self.toward(Role.LEFT, found)), BLUR["end"])
+            return by_place or self._as_read(found)
         measures = self._measured(term, list(by_place.keys) if by_place else found)
         steps = {measure: STEP * at for at, measure in enumerate(sorted(set(measures.values())))}
         is_tied = len(steps) < len(measures)
         ties = by_place.keys if by_place else self._by_looks(term, measures) if is_tied else {}
         keys = {index: steps[measure] + ties.get(index, 0) for index, measure in measures.items()}
         return Ranking(keys, BLUR["looks"])
+
+    def _as_read(self, found: list[int]) -> Ranking:
+        """A row from the left, and a column from the top."""
+        across, down = self.toward(Role.LEFT, found), self.toward(Role.TOP, found)
+        return Ranking(_keys(found, down if np.ptp(down) > COLUMN * np.ptp(across) else across), BLUR["end"])
 
     def _by_place(self, mention: Mention, found: list[int]) -> Ranking | None:
         geometry, keys, blurs = self.scene.geometry, np.zeros(len(self.scene.objects)), []
@@ -198,5 +205,8 @@ def _keys(indices: Sequence[int], keys: Array) -> Keys:
     return dict(zip(indices, keys.tolist(), strict=True))
 
 
-def _rank(mention: Mention) -> int:
-    return next((int(number_in(term.text) or 1) for term in mention[Role.ORDINAL]), 1)
+def _skipped(mention: Mention) -> int:
+    """How many come before the one that is meant, as the start of a slice."""
+    for term in mention[Role.ORDINAL]:
+        return SKIPPED.get(term.text, int(number_in(term.text) or 1) - 1)
+    return 0

@@ -11,8 +11,9 @@ def remember(answerer: Answerer, finding: Finding, turn: int) -> Memory:
     old, ids, found = answerer.memory, answerer.ids, answerer.ids(finding.found)
     one = found[0] if len(found) == 1 else None
     singled = (*ids(answerer.singled), *filter(None, [one]))
-    # After a count of several things, or of none, "it" is still what they were related to.
-    it = one or (singled[-1] if singled and answerer.is_group else None)
+    # After a count or a list of several things, or of none, "it" is still what they were related to.
+    anchors = singled if answerer.is_group else [id for id in singled if id not in found]
+    it = one or (anchors[-1] if anchors else None)
     stays_in_the_group = one in (old.them or ())
     them = found if answerer.is_group or len(found) > 1 else old.them if stays_in_the_group else None
     return Memory(
@@ -49,8 +50,8 @@ def _to_repeat(answerer: Answerer) -> Meaning | None:
     meaning, subject = answerer.meaning, answerer.meaning.subject
     if meaning.operation == Operation.STATEMENT:
         return None
-    if subject:  # it keeps its relations, so that "and behind?" can change one
-        subject = _bound(subject, answerer, keeps_words=bool(subject.links))
+    if subject:  # it keeps its relations and its rank, so that "and behind?" or "the second?" can change one
+        subject = _bound(subject, answerer, keeps_words=bool(subject.links) or subject.is_ranked)
     return Meaning(meaning.operation, _bound(meaning.predicate, answerer), subject, meaning.second)
 
 

@@ -214,7 +214,7 @@ class OpenModel(DialogModel):
             or (meaning.operation == Operation.STATEMENT) != is_caption
         ):
             return Heard(None, chance, None)
-        if (whole := completed(meaning, state.memory.last, state.scene.matcher)) is None:
+        if (whole := completed(meaning, state.memory, state.scene.matcher)) is None:
             return Heard(meaning, chance, None)
         return Heard(whole, chance, judge(state.scene, state.memory, whole))
 

@@ -13,11 +13,7 @@ from deixis.models.open_en.recalling import scope_of, unmentioned
 from deixis.models.open_en.traits import FAINT, graded, with_traits
 
 NOT_CONDITIONS = frozenset({Link.PLUS, Link.TOWARD, *SUPERLATIVES})
-# Where a scene has no such object, all its objects are taken to be on it or in it.
-GROUNDS = frozenset(
-    "table tabletop desk bench workbench shelf counter surface floor ground screen page room board"  # noqa: SIM905
-    " workspace tray".split()
-)
+FLOORS = ("floor", "ground")
 
 
 class Selector(Ranker):
@@ -34,7 +30,7 @@ class Selector(Ranker):
         if within is not None and mention.reference == Reference.SOME:
             scope = sorted(set(scope).intersection(within))
         found = self.fitting(mention, scope)
-        if mention.is_singular:
+        if mention.is_singular and (found or not mention[Role.ONLY]):
             found = [self.single_out(mention, found)]
         self.resolved[id(mention)] = scope, found
         self.note(mention, found)
@@ -64,8 +60,8 @@ class Selector(Ranker):
             return self.select(link, candidates)
         if link.link in SIGNS:
             return compared(self, link, candidates, owner)
-        if link.link in (Link.ON, Link.IN) and owner.link != Link.NONE and self._is_the_ground(link):
-            return candidates
+        if link.link in (Link.ON, Link.IN) and owner.link != Link.NONE and self._is_the_setting(link):
+            return self._grounded(link, candidates)
         if link.link == Link.BETWEEN:
             degrees = self._between(link, candidates, owner)
         elif self.anchors(link) and candidates:
@@ -116,10 +112,23 @@ class Selector(Ranker):
         self.factors.add("stretched")
         return looser
 
-    def _is_the_ground(self, link: Mention) -> bool:
-        nouns = link[Role.NOUN]
-        if len(link.words) != 1 or link.links or not nouns or nouns[0].text not in GROUNDS:
+    def _is_the_setting(self, link: Mention) -> bool:
+        """Where a scene has no table or kitchen among its objects, they are all on that, or in it."""
+        nouns, vocabulary = link[Role.NOUN], self.matcher.vocabulary
+        if len(link.words) != 1 or link.links or not nouns or link.reference == Reference.SOME:
             return False
-        match = self.matcher.match(nouns[0].text, as_noun=True)
+        match, phrase = self.matcher.match(nouns[0].text, as_noun=True), vocabulary.phrase(nouns[0].text)
+        # A detector often misses a table, but not the fridge that it knows.
+        kinds = ("ground",) if match.facts else ("ground", "setting", "room", "building")
+        if match.sure or match.doubtful or not any(vocabulary.is_among(phrase, kind) for kind in kinds):
+            return False
         self.factors.add("ground")
-        return not match.sure and not match.doubtful
+        return True
+
+    def _grounded(self, link: Mention, candidates: list[int]) -> list[int]:
+        """What stands on the table is not on the floor."""
+        geometry = self.scene.geometry
+        if link[Role.NOUN][0].text not in FLOORS or geometry.space != Space.ROOM or not geometry.has_extents:
+            return candidates
+        held = np.maximum(self.degrees(Link.ON, self.present), self.degrees(Link.IN, self.present)).max(0)
+        return [index for index in candidates if held[index] < 0.5]

@@ -1,16 +1,21 @@
 """What a model knows of words before it sees a scene: its lexicon, and the words of its domains."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from deixis.models.domain import Attribute, Domain
 from deixis.models.open_en.lexicon import Lexicon, WordClass, split_text
+from deixis.models.scene_keys import CAMEL_HUMP
 from deixis.models.text import normalise, split_words
 
 # Of a domain's "what is {} made of", only "made" says which attribute is asked for.
 ASKING = frozenset(["what", "how", "is", "of", "from", "out", "with", "does", "do", "the", "a", "in"])
 USUAL_SENSES, CACHED_PHRASES = 2, 4096
+OTHER_NAME = re.compile(r",\s|(?<=[a-z]{3})\s?/\s?(?=[A-Za-z]{3})")  # in "cup, mug" and "Glasses/Sunglasses"
+NEGATION = re.compile(r"^(?:un|dis|non)(?=\w{3})")
+ENDING = re.compile(r"(?<=\w{3})(?:(?<=(\w))\1ed|ed|e)$|(?<=\w{3}o)u(?=r)")
 
 
 class Entry(NamedTuple):
@@ -36,6 +41,13 @@ class Phrase(NamedTuple):
     broader: frozenset[int]
     is_idiom: bool
     """A hot dog is no dog."""
+    also: tuple["Phrase", ...]
+    """What else it is: by another of its names, or as "milk carton" is milk."""
+
+    @property
+    def stem(self) -> str:
+        """The same for "open" and "opened", and for "flavor" and "flavour"."""
+        return ENDING.sub("", self.lemma)
 
     @property
     def value(self) -> str:
@@ -53,7 +65,11 @@ class Phrase(NamedTuple):
         ends_alike = self.head == other.lemma or (
             bool(other.parts) and self.parts[-len(other.parts) :] == other.parts
         )
-        return (ends_alike and not self.is_idiom) or not self.broader.isdisjoint(other.senses)
+        return (
+            (ends_alike and not self.is_idiom)
+            or not self.broader.isdisjoint(other.senses)
+            or any(each.lemma == other.lemma or each.is_kind_of(other) for each in self.also)
+        )
 
     def is_called(self, other: "Phrase") -> bool:
         """By a synonym, or by a part of its name: a bar of soap is soap, and a teddy bear a bear."""
@@ -80,7 +96,8 @@ class Vocabulary:
         self.phrase = lru_cache(CACHED_PHRASES)(self._phrase)
 
     def _phrase(self, given: str) -> Phrase:
-        lexicon, text = self.lexicon, " ".join(split_text(given)) or "_"
+        names = OTHER_NAME.split(given)
+        lexicon, text = self.lexicon, " ".join(split_text(CAMEL_HUMP.sub(" ", given))) or "_"
         words, lemma = text.split(), lexicon.lemma(text)
         parts = tuple(map(lexicon.lemma, words)) if len(words) > 1 else ()
         named = words[: words.index("of", 1)] if "of" in words[1:] else words
@@ -103,12 +120,37 @@ class Vocabulary:
             tuple(senses),
             frozenset(broader),
             is_idiom,
+            tuple(map(self.phrase, names)) if len(names) > 1 else self._contents(words, head),
+        )
+
+    def _contents(self, words: list[str], head: str) -> tuple[Phrase, ...]:
+        """Of a package of food. A glass bottle is no glass."""
+        if len(words) < 2 or head not in self.groups.get("package", ()):
+            return ()
+        contents = self.phrase(" ".join(words[words.index("of") + 1 :] if "of" in words else words[:-1]))
+        return (contents,) if self.is_among(contents, "food") or self.is_among(contents, "drink") else ()
+
+    def is_among(self, phrase: Phrase, kind: str) -> bool:
+        """By WordNet, or by a domain's groups."""
+        members = self.groups.get(kind, ())
+        return phrase.is_kind_of(self.phrase(kind)) or any(
+            each.value in members or (each.head in members and not each.is_idiom)
+            for each in (phrase, *phrase.also)
         )
 
     def values_for(self, word: Phrase) -> set[str]:
         """The values that the word is another name for, or takes in: metal and steel, for "shiny"."""
         values = {word.value, *self.groups.get(word.lemma, ())}
         return values.union(*(self.groups.get(value, ()) for value in values))
+
+    def opposites(self, word: Phrase) -> set[str]:
+        """Their stems. Most are no words."""
+        found: set[str] = set()
+        for lemma in (word.lemma, *self.groups.get(word.lemma, ())):
+            bare = NEGATION.sub("", lemma)
+            found.update(self.lexicon.opposites.get(lemma, ()), [f"un{lemma}", f"non{lemma}", f"dis{lemma}"])
+            found.update([bare, f"en{bare}"] if bare != lemma else [f"dis{lemma.removeprefix('en')}"])
+        return {ENDING.sub("", lemma) for lemma in found}
 
     def classes_of(self, phrase: str) -> int:
         lemma, classes = self.lexicon.lemma(phrase), self.lexicon.classes_of(phrase.rpartition(" ")[2])

@@ -22,10 +22,12 @@ def even(answerer: Answerer) -> Finding:
 
 
 def total(answerer: Answerer) -> Finding:
-    found, numbers = answerer.subject(Reference.ALL), answerer.matcher.numbers.get(answerer.names()[0], {})
-    if not numbers.keys() >= set(found):
+    found, name = answerer.subject(Reference.ALL), answerer.names()[0]
+    if not (numbers := answerer.matcher.numbers.get(name, {})).keys() >= set(found):
         raise UnseenError("a number for each of them")
-    return Finding(spell(sum(numbers[index] for index in found)), found)
+    return Finding(
+        spell(sum(numbers[index] for index in found) / answerer.in_units(name, answerer.asked)), found
+    )
 
 
 def _spread(answerer: Answerer) -> tuple[list[int], list[int]]:

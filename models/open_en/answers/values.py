@@ -6,6 +6,7 @@ from dataclasses import replace
 from deixis.models.open_en.answering import NEITHER, NONE, Answerer, Finding
 from deixis.models.open_en.description import NoReferentError
 from deixis.models.open_en.geometry import ENDS, NEXT, SIDES, UnseenError
+from deixis.models.open_en.matcher import spell
 from deixis.models.open_en.meaning import Link, Mention, Operation, Reference, Role
 from deixis.models.open_en.phrasing import place_of
 
@@ -22,6 +23,10 @@ def value(answerer: Answerer) -> Finding:
         found = answerer.subject()
     names = (subject and not asked and _telling_apart(answerer, subject)) or answerer.names()
     values = [(" " if len(found) > 1 else ", ").join(own) for own in answerer.known_values(found, names)]
+    if (numbers := answerer.matcher.numbers.get(names[0])) and (
+        unit := answerer.in_units(names[0], asked)
+    ) != 1:
+        values = [spell(numbers[index] / unit) for index in found if index in numbers]
     if subject and found and names == ["label"]:
         _check_that_it_is_news(answerer, subject)
     answerer.stated += [(found, name) for name in names]
