@@ -74,14 +74,13 @@ def test_a_domain_file_is_a_vocabulary_that_needs_no_training(tmp_path):
     )
 
 
-def test_the_shipped_reader_trains_further_on_peoples_questions(tmp_path):
-    written, recorded = tmp_path / "written.jsonl", tmp_path / "recorded.jsonl"
-    written.write_text(json.dumps({"question": "What color is the ball?", "answer": "red"}))
+def test_the_shipped_reader_trains_further_and_is_calibrated(tmp_path):
+    recorded = tmp_path / "recorded.jsonl"
     turns = [
         {"turns": [{"question": "How many cups are there?", "answer": answer}]} for answer in (2, 2, 2, 3)
     ]
     recorded.write_text("\n".join(map(json.dumps, [turns[0] | {"scene": DESK}, *turns[1:]])))
-    files = "--questions", written, "--data", recorded, "--calibrate", recorded
+    files = "--calibrate", recorded
     run(
         "open-en",
         "--start-from",

@@ -4,6 +4,7 @@
 
 The operation comes first. A word may have a `:role`; a `!` if it, or the mention that it heads, is negated;
 `=name,link,reference` if it heads a mention; and `>name` if it points at one. `_` joins a phrase.
+A line that opens with `*` was misread by a reader that had learned only the grammar.
 
 The sentences in tagged/*.txt are model-written. People's sentences stay in their publishers' files, so
 tagged/people.gz has only a digest of each, and its tags with a dot for every word.
@@ -23,6 +24,7 @@ from deixis.models.open_en.reading import ASKED
 from deixis.training.records import read_records
 
 FOLDER = Path(__file__).with_name("tagged")
+HARD = "*"
 TOKEN = re.compile(r"([^:!=>]+)(?::(\w+))?(!?)(?:=([a-z]),(\w+),(\w+))?(?:>([a-z]))?")
 
 
@@ -32,10 +34,11 @@ class Tagged(NamedTuple):
     words: list[str]
     tags: list[Tag]
     is_asked: bool
+    is_hard: bool
 
 
 def read_tagged(line: str) -> Tagged:
-    operation, text = line.removesuffix(ASKED).split(maxsplit=1)
+    operation, text = line.removeprefix(HARD).removesuffix(ASKED).split(maxsplit=1)
     tokens = list(map(_fields, text.split()))
     heads = {"": 0} | {name: place for place, (_, _, _, name, *_) in enumerate(tokens, 1) if name}
     tags = [
@@ -50,7 +53,12 @@ def read_tagged(line: str) -> Tagged:
     ]
     words = [word.replace("_", " ") for word, *_ in tokens]
     return Tagged(
-        Operation(operation.rstrip("!")), operation.endswith("!"), words, tags, line.endswith(ASKED)
+        Operation(operation.rstrip("!")),
+        operation.endswith("!"),
+        words,
+        tags,
+        line.endswith(ASKED),
+        line.startswith(HARD),
     )
 
 

@@ -45,8 +45,7 @@ def train_bundle(
 ) -> Bundle:
     vocabulary = Vocabulary(lexicon, [Domain.load(EVERYDAY)])
     words = sorted({ASKED, *ENGLISH.words(), *_grammar_words(tagged)})
-    # Most of what people ask of a photograph is declined, which is easy to learn.
-    weights = list(accumulate(0.3 if each.operation == Operation.OUTSIDE else 1 for each in tagged))
+    weights = list(accumulate(map(_weight, tagged)))
     speller, generator = Speller(words, vocabulary, Choices()), Generator(Fillers(vocabulary, set(words)))
     settings = OpenSettings.model_validate(start_from.manifest.settings) if start_from else OpenSettings()
     torch.manual_seed(plan.seed)
@@ -78,6 +77,11 @@ def train_bundle(
         WEIGHTS: save_weights(reader),
     }
     return Bundle.write(out, manifest, files)
+
+
+def _weight(sentence: Tagged) -> float:
+    """Most of what people ask of a photograph is declined, which is easy to learn."""
+    return 3 if sentence.is_hard else 0.5 if sentence.operation == Operation.OUTSIDE else 1
 
 
 def _grammar_words(sentences: Iterable[Tagged]) -> set[str]:
