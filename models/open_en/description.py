@@ -48,6 +48,10 @@ class Describer:
         self.factors: set[str] = set()
         """Steps that people may take otherwise. Calibration gives each its reliability."""
 
+    def may_point_back(self, pronoun: Mention) -> bool:
+        """Whether it means what the utterance itself has named, if that has named anything."""
+        return False
+
     def ids(self, indices: Iterable[int]) -> tuple[str, ...]:
         ids = self.scene.ids
         return tuple([ids[index] for index in indices])

@@ -21,7 +21,7 @@ Fact = tuple[str, str]
 """An attribute and a value."""
 
 YES, NO = "yes", "no"
-KEPT_WORDS = 64
+KEPT_WORDS, LONGEST_PHRASE = 64, 6
 SHARED_BYTES, BYTES, PHRASE_BYTES = 32 << 20, 32 << 10, 800  # of all glossaries; of one; of each phrase in it
 DESCRIBING = (WordClass.ADJECTIVE | WordClass.ING | WordClass.ED | WordClass.QUALITY).value
 
@@ -73,6 +73,9 @@ class Glossary:
         """What the scene adds to the classes of each lemma."""
         self.ids = {phrase(id).text.replace(" ", ""): index for index, id in enumerate(ids)}
         self._classify(map(phrase, ids))
+        phrases = (*self._phrases.values(), *self._keys.values(), *map(phrase, ids))
+        self.longest = min(max([2, *[len(each.parts) + 1 for each in phrases]]), LONGEST_PHRASE)
+        """In words, of which one may have been typed as two."""
         self.nbytes = BYTES + PHRASE_BYTES * (len(self._phrases) + len(self._keys) + len(ids))
         self._senses: dict[tuple[str, bool], Sense] = {}
         self._named: dict[str, str | None] = {}

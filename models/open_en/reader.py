@@ -1,4 +1,4 @@
-"""Running the network over lines. Streams repeat them: each camera frame rereads the words that stand."""
+"""Running the network over lines. It sees no labels, so "where is the cup" is read once for all things."""
 
 from collections.abc import Sequence
 from threading import Lock
@@ -6,18 +6,19 @@ from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 
-from deixis.models.open_en.reading import Line, Reading, Speller
+from deixis.models.open_en.reading import Form, Line, Reading, Speller
 from deixis.models.runtime import Graph
 
-CACHED_WORDS = 20_000  # about 6 MB
+CACHED_WORDS = 30_000  # about 6 MB
 
 
 class Pending(NamedTuple):
     lines: Sequence[Line]
-    readings: list[Reading | None]
-    """Of the lines that have been read before."""
+    forms: list[Form]
+    known: dict[Form, Reading]
+    new: dict[Form, Line]
     arrays: Any
-    """For the others: the graph's inputs, and after it has run, its outputs."""
+    """For the new forms: the graph's inputs, and after it has run, its outputs."""
 
 
 class LineReader:
@@ -25,29 +26,26 @@ class LineReader:
 
     def __init__(self, speller: Speller, graph: Graph) -> None:
         self.speller, self.graph, self._lock = speller, graph, Lock()
-        self._cache: LRUCache[Any, Reading] = LRUCache(CACHED_WORDS, lambda reading: 2 + len(reading.tags))
+        self._cache: LRUCache[Form, Reading] = LRUCache(CACHED_WORDS, lambda reading: 2 + len(reading.tags))
 
     def prepare(self, lines: Sequence[Line]) -> Pending:
+        forms = list(map(self.speller.form, lines))
         with self._lock:
-            readings = [self._cache.get(_key(line)) for line in lines]
-        new = [line for line, reading in zip(lines, readings, strict=True) if reading is None]
-        return Pending(lines, readings, self.speller.encode(new) if new else None)
+            known = {form: self._cache[form] for form in forms if form in self._cache}
+        new = {form: line for form, line in zip(forms, lines, strict=True) if form not in known}
+        return Pending(lines, forms, known, new, self.speller.encode([*new.values()]) if new else None)
 
     def run(self, pending: Pending) -> Pending:
-        return pending._replace(arrays=self.graph(pending.arrays)) if pending.arrays else pending
+        return pending._replace(arrays=self.graph(pending.arrays)) if pending.new else pending
 
     def finish(self, pending: Pending) -> list[Reading]:
-        lines, readings, outputs = pending
-        new = [line for line, reading in zip(lines, readings, strict=True) if reading is None]
-        read = self.speller.decode(new, outputs) if new else []
-        with self._lock:
-            self._cache.update(zip(map(_key, new), read, strict=True))
-        remaining = iter(read)
-        return [reading or next(remaining) for reading in readings]
+        lines, forms, known, new, outputs = pending
+        if new:
+            read = dict(zip(new, self.speller.decode([*new.values()], outputs), strict=True))
+            with self._lock:
+                self._cache.update(read)
+            known = known | read
+        return [known[form].of(line.words) for form, line in zip(forms, lines, strict=True)]
 
     def __call__(self, lines: Sequence[Line]) -> list[Reading]:
         return self.finish(self.run(self.prepare(lines)))
-
-
-def _key(line: Line) -> tuple[object, ...]:
-    return line.is_caption, line.is_asked, *line.words, *line.classes

@@ -1,6 +1,7 @@
 """From words to a meaning: the network's inputs, and what its outputs say."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from deixis.models.dialog.encoding import pad_words
 from deixis.models.dialog.vocabulary import CAPTION, FIRST_WORD, QUESTION, UNKNOWN, nearest_spelling
+from deixis.models.open_en.glossary import LONGEST_PHRASE
 from deixis.models.open_en.lexicon import WordClass
 from deixis.models.open_en.matcher import Matcher
 from deixis.models.open_en.meaning import (
@@ -25,7 +27,6 @@ from deixis.models.open_en.vocabulary import Vocabulary
 
 INPUTS = ("tokens", "classes")
 OUTPUTS = ("operation", "role", "negated", "link", "reference", "parent")
-LONGEST_PHRASE = 6
 ASKED = "?"  # opens an utterance that ends in it
 LABEL, GRADES = WordClass.LABEL.value, (WordClass.COMPARATIVE | WordClass.SUPERLATIVE).value  # a dresser
 MAY_ORDER = (*ORDERS, Operation.AGAIN)
@@ -50,6 +51,13 @@ class Line(NamedTuple):
     is_asked: bool = False
 
 
+class Form(NamedTuple):
+    """All that the network sees of a line. The first of each is the mark that opens it."""
+
+    tokens: tuple[int, ...]
+    classes: tuple[int, ...]
+
+
 class Reading(NamedTuple):
     meaning: Meaning | None
     """None where the utterance is not about the scene, or a word of it is not accounted for."""
@@ -68,6 +76,16 @@ class Reading(NamedTuple):
     def is_order(self) -> bool:
         return self.operation in MAY_ORDER
 
+    def of(self, words: Sequence[str]) -> "Reading":
+        """The same tags on other words."""
+        if words == self.words:
+            return self
+        meaning = self.meaning and assemble(self.operation, self.meaning.predicate.negated, words, self.tags)
+        return Reading(meaning, self.chance, self.tags, words, *self[4:])
+
+
+_shared_tag = lru_cache(4096)(Tag)
+
 
 class Speller:
     """The words that the network knows, and the way from an utterance to its inputs."""
@@ -81,24 +99,27 @@ class Speller:
         self._spellings = list(dict.fromkeys([*known, *grades, *grammar_words]))
         self._real = {*self._spellings, *vocabulary.lexicon.classes}
         self._phrases = {vocabulary.lexicon.lemma(phrase) for phrase in vocabulary.known if " " in phrase}
+        self._openers = {phrase.split()[0] for phrase in vocabulary.known if " " in phrase}
 
     def line(
         self, words: list[str], matcher: Matcher, is_caption: bool = False, is_asked: bool = False
     ) -> Line:
-        phrase, in_scene = self.vocabulary.phrase, matcher.classes
+        phrase, glossary = self.vocabulary.phrase, matcher.glossary
+        in_scene = glossary.classes
         words = [word if word in self._real else self._intended(word, matcher) for word in words]
-        lemmas = [phrase(word).lemma for word in words]
+        phrases = list(map(phrase, words))
         line, start = Line([], [], is_caption, is_asked), 0
         while start < len(words):
             end, joined = start + 1, words[start]
-            for last in range(start + 1, min(start + LONGEST_PHRASE, len(words))):
-                lemma = joined + lemmas[last]
+            longest = LONGEST_PHRASE if joined in self._openers else glossary.longest
+            for last in range(start + 1, min(start + longest, len(words))):
+                lemma = joined + phrases[last].lemma
                 if lemma in self._phrases or (
                     lemma in in_scene and not self._is_grammar(words[start : last + 1], lemma)
                 ):
                     end = last + 1
                 joined += words[last]
-            found = phrase(" ".join(words[start:end]))
+            found = phrases[start] if end == start + 1 else phrase(" ".join(words[start:end]))
             line.words.append(found.text)
             classes = found.classes | in_scene.get(found.lemma, 0) | in_scene.get(found.value, 0)
             line.classes.append(
@@ -124,18 +145,14 @@ class Speller:
         unknown = (word for word, found in zip(line.words, line.classes, strict=True) if not found)
         return [word for word in dict.fromkeys(unknown) if word not in self._real]
 
-    def encode(self, lines: Sequence[Line]) -> dict[str, NDArray[np.generic]]:
+    def form(self, line: Line) -> Form:
         index = self.indices.get
-        tokens = pad_words(
-            [[self._mark(line), *[index(word, UNKNOWN) for word in line.words]] for line in lines]
-        )
-        classes = pad_words([[0, *line.classes] for line in lines])
-        return dict(zip(INPUTS, (tokens, (classes[..., None] >> BITS & 1).astype(np.float32)), strict=True))
+        mark = CAPTION if line.is_caption else index(ASKED, QUESTION) if line.is_asked else QUESTION
+        return Form((mark, *[index(word, UNKNOWN) for word in line.words]), (0, *line.classes))
 
-    def _mark(self, line: Line) -> int:
-        return (
-            CAPTION if line.is_caption else self.indices.get(ASKED, QUESTION) if line.is_asked else QUESTION
-        )
+    def encode(self, lines: Sequence[Line]) -> dict[str, NDArray[np.generic]]:
+        tokens, classes = map(pad_words, zip(*map(self.form, lines), strict=True))
+        return dict(zip(INPUTS, (tokens, (classes[..., None] >> BITS & 1).astype(np.float32)), strict=True))
 
     def decode(self, lines: Sequence[Line], outputs: Sequence[NDArray[np.float32]]) -> list[Reading]:
         """The likeliest tags. A reading's chance is that of all the choices that bear on its meaning."""
@@ -153,9 +170,8 @@ class Speller:
         names, tags, passed_over = self.choices, [], []
         for place, word in enumerate(line.words, 1):
             role, link = names.roles[roles[place]], names.links[links[place]]
-            tags.append(
-                Tag(role, bool(negations[place]), link, names.references[references[place]], parents[place])
-            )
+            reference = names.references[references[place]]
+            tags.append(_shared_tag(role, bool(negations[place]), link, reference, parents[place]))
             for field in bearing(role, link):
                 chance *= by_word[field][place]
             # The network knows what it may pass over. Any other word must have a part in the meaning.

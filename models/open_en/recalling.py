@@ -10,6 +10,8 @@ def scope_of(describer: Describer, mention: Mention) -> list[int]:
     """The objects among which the mention's words choose."""
     memory, ids = describer.memory, mention.ids
     if ids is None and mention.reference == Reference.IT:
+        if describer.singled and describer.may_point_back(mention):
+            return describer.singled[:1]
         ids = (memory.it,) if memory.it else ()
     elif ids is None and mention.reference == Reference.THEM:
         ids = tuple(memory.singled)[-2:] if memory.them is None and len(memory.singled) > 1 else memory.them
@@ -47,7 +49,7 @@ def unmentioned(describer: Describer, mention: Mention, found: list[int]) -> lis
 def recalled(describer: Describer, mention: Mention, found: list[int], is_ranked: bool) -> list[int]:
     """Of several objects that fit a mention of one, those that the conversation favours."""
     is_earlier = bool(mention[Role.EARLIER] or mention[Role.FIRST])
-    if mention.link == Link.SUBJECT and (len(describer.topic) > 1 or is_earlier):
+    if mention.link == Link.SUBJECT and (len(describer.topic) > 1 or is_earlier or not is_ranked):
         found = [index for index in found if index in describer.topic] or found
     if is_earlier:
         return _earlier(describer, mention, found)
