@@ -9,11 +9,11 @@ from deixis.models.errors import SetupError
 from deixis.models.open_en.lexicon import CARDINALS, ORDINALS, Lexicon, WordClass
 from deixis.training.wording import common_words
 
-WORDS, SENSES = 40_000, 4
+WORDS, RARE_WORDS, SENSES = 40_000, 100_000, 4
 PARTS = {"noun": "1", "verb": "2", "adj": "35", "adv": "4"}  # and their digits in a sense key
 # WordNet's files of animals, artefacts, food, natural objects, people, plants and shapes
 THINGS = {5, 6, 13, 17, 18, 20, 25}
-TOPS, PEOPLE = 3, 18
+TOPS, ARTEFACTS, FOOD, PEOPLE = 3, 6, 13, 18
 RARE = 0.1  # a part of speech with less than this share of a word's uses is left out
 ENDINGS = {
     "noun": [("s", ""), ("es", ""), ("ies", "y"), ("men", "man")],
@@ -57,6 +57,11 @@ class WordNet:
             or (file == TOPS and self._is_physical(offset))
         ][:SENSES]
 
+    def is_handled(self, lemma: str) -> bool:
+        return any(
+            self.nouns[offset].file in (ARTEFACTS, FOOD) for offset in self.index["noun"].get(lemma, [])[:1]
+        )
+
     def above(self, offset: str) -> list[str]:
         return [target for symbol, target, *_ in self.nouns[offset].pointers if symbol == "@"]
 
@@ -97,8 +102,10 @@ def build_lexicon(folder: Path) -> Lexicon:
     classes, lemmas = {}, {}
     common = common_words("en", WORDS)
     commonest = set(common[:3000])
-    nouns = [word for word in common if wordnet.things(word)]
-    for word in dict.fromkeys([*common, *(f"{noun}s" for noun in nouns if noun[-1] not in "sxh")]):
+    # Robots handle things that people seldom write about: a ladle, a colander.
+    handled = [word for word in common_words("en", RARE_WORDS)[len(common) :] if wordnet.is_handled(word)]
+    nouns = [word for word in (*common, *handled) if wordnet.things(word)]
+    for word in dict.fromkeys([*common, *handled, *(f"{noun}s" for noun in nouns if noun[-1] not in "sxh")]):
         found, lemma = _classify(wordnet, word)
         if found or word in commonest:
             classes[word] = found.value
