@@ -10,15 +10,17 @@ from deixis.models.open_en.reading import Form, Line, Reading, Speller
 from deixis.models.runtime import Graph
 
 CACHED_WORDS = 30_000  # about 6 MB
+GROUP = 16  # lines of like length that run together, since padding costs as words do
 
 
 class Pending(NamedTuple):
     lines: Sequence[Line]
     forms: list[Form]
     known: dict[Form, Reading]
-    new: dict[Form, Line]
-    arrays: Any
-    """For the new forms: the graph's inputs, and after it has run, its outputs."""
+    groups: list[dict[Form, Line]]
+    """The forms that are new."""
+    arrays: list[Any]
+    """For each group: the graph's inputs, and after it has run, its outputs."""
 
 
 class LineReader:
@@ -33,15 +35,19 @@ class LineReader:
         with self._lock:
             known = {form: self._cache[form] for form in forms if form in self._cache}
         new = {form: line for form, line in zip(forms, lines, strict=True) if form not in known}
-        return Pending(lines, forms, known, new, self.speller.encode([*new.values()]) if new else None)
+        by_length = sorted(new.items(), key=lambda pair: len(pair[0].tokens))
+        groups = [dict(by_length[start : start + GROUP]) for start in range(0, len(new), GROUP)]
+        return Pending(
+            lines, forms, known, groups, [self.speller.encode([*each.values()]) for each in groups]
+        )
 
     def run(self, pending: Pending) -> Pending:
-        return pending._replace(arrays=self.graph(pending.arrays)) if pending.new else pending
+        return pending._replace(arrays=list(map(self.graph, pending.arrays)))
 
     def finish(self, pending: Pending) -> list[Reading]:
-        lines, forms, known, new, outputs = pending
-        if new:
-            read = dict(zip(new, self.speller.decode([*new.values()], outputs), strict=True))
+        lines, forms, known, groups, arrays = pending
+        for group, outputs in zip(groups, arrays, strict=True):
+            read = dict(zip(group, self.speller.decode([*group.values()], outputs), strict=True))
             with self._lock:
                 self._cache.update(read)
             known = known | read
