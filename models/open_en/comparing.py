@@ -14,7 +14,11 @@ SIGNS = {Link.MORE: 1, Link.LESS: -1, Link.SAME: 0, Link.DIFFERENT: 0}
 def compared(ranker: Ranker, link: Mention, candidates: list[int], owner: Mention) -> list[int]:
     bases = link[Role.BASIS] or owner[Role.ATTRIBUTE] or ranker.asked
     if link[Role.AMOUNT]:
-        return _with_amount(ranker, link, candidates, bases)
+        # In "weighs between 3 and 5 kg", each bound has half of what both mean.
+        bounds = [other for other in owner.links if other[Role.AMOUNT] and other.negated and link.negated]
+        return _with_amount(
+            ranker, link, candidates, [*bases, *(term for each in bounds for term in each[Role.BASIS])]
+        )
     if not (anchors := ranker.anchors(link)):
         return []
     if link.link in (Link.SAME, Link.DIFFERENT):

@@ -137,7 +137,11 @@ def _with_predicate(said: Mention, last: Meaning, matcher: Matcher) -> Meaning |
         new, old = said.links[0], next((link for link in owner.links if link.link not in NOT_ANCHORS), None)
         if old is None and last.operation not in TALLIES and not in_predicate:
             owner = Mention(Link.SUBJECT)
-        link = replace(old, link=new.link, words={}) if old and new.reference == Reference.IT else new
+        link = new
+        if old and new.reference == Reference.IT:
+            link = replace(old, link=new.link, negated=new.negated, words={})
+        elif old and new[Role.AMOUNT]:  # heavier than 5 kg; and over 8?
+            link = replace(new, words=new.words | {Role.BASIS: [*new[Role.BASIS], *old[Role.BASIS]]})
         owner = replace(owner, links=[*(other for other in owner.links if other is not old), link])
     elif in_predicate:
         fraction = {role: terms for role, terms in owner.words.items() if role == Role.FRACTION}

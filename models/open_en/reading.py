@@ -27,6 +27,7 @@ from deixis.models.open_en.vocabulary import Vocabulary
 
 INPUTS = ("tokens", "classes")
 OUTPUTS = ("operation", "role", "negated", "link", "reference", "parent")
+AFFIXES = ("un", "non", "dis", "ing", "est")
 ASKED = "?"  # opens an utterance that ends in it
 LABEL, GRADES = WordClass.LABEL.value, (WordClass.COMPARATIVE | WordClass.SUPERLATIVE).value  # a dresser
 MAY_ORDER = (*ORDERS, Operation.AGAIN)
@@ -137,6 +138,9 @@ class Speller:
     def _intended(self, word: str, matcher: Matcher) -> str:
         if len(word) < 3 or not word.isalpha() or self.vocabulary.lexicon.lemma(word) in matcher.classes:
             return word
+        stems = (word.removeprefix(affix).removesuffix(affix) for affix in AFFIXES)
+        if any(len(stem) > 2 and stem in self._real for stem in stems):
+            return word  # "uninspected" is rare, but no slip for "inspected"
         return (
             nearest_spelling(word, [*matcher.words(), *self._spellings], 2 if len(word) >= 7 else 1) or word
         )

@@ -12,6 +12,7 @@ from deixis.models.open_en.phrasing import place_of
 
 SIDE_NAMES = dict(zip(ENDS, ("left", "right", "front", "behind", "above", "below"), strict=True))
 ONE_IS_MEANT = {*SIDES, *NEXT, Link.NEAR}  # by "what is behind it", however many are
+IDS = (["id"], ["ids"], ["identifier"])
 MOST_PLACES = 3  # in one answer
 
 
@@ -21,6 +22,8 @@ def value(answerer: Answerer) -> Finding:
         found = _whichever(answerer, subject)
     else:
         found = answerer.subject()
+    if [term.text for term in asked] in IDS:
+        return _listed(answerer, list(answerer.ids(found)), found)
     names = (subject and not asked and _telling_apart(answerer, subject)) or answerer.names()
     values = [(" " if len(found) > 1 else ", ").join(own) for own in answerer.known_values(found, names)]
     if (numbers := answerer.matcher.numbers.get(names[0])) and (
