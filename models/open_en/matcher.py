@@ -83,6 +83,7 @@ class Matcher:
         self.nbytes = BYTES + OBJECT_BYTES * len(objects) + (glossary.nbytes if self._held else 0)
 
     def _note(self, index: int, name: str, given: Any) -> None:
+        value: str | Chances | None
         if given is None or isinstance(given, str):
             value = given
         elif isinstance(given, bool):

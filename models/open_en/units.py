@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from deixis.models.open_en.geometry import UnseenError
 
-SIZES = {
+SIZES: dict[str, dict[str, float]] = {
     "mass": {
         "mg milligram": 1e-6,
         "g gram gramme": 1e-3,
