@@ -6,11 +6,11 @@ Relations are graded from 0 to 1. Shapes: A anchors, N objects, and three axes: 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from enum import Enum, auto
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from propcache import cached_property
 
 from deixis.models.open_en.depth import Depth
 from deixis.models.open_en.meaning import Link, Role
@@ -164,7 +164,9 @@ class Geometry:
             axis, sign = SIDES[ENDS[place]]
             return sign * points[among, axis]
         if place == Role.APART:
-            return np.sort(self.gaps(among), 1)[:, min(1, len(points) - 1)] / self.unit - 0.15
+            gaps = self.gaps(among)
+            gaps[range(len(among)), among] = np.inf if len(points) > 1 else 0
+            return gaps.min(1) / self.unit - 0.15
         if place == Role.CORNER:
             return (abs(self._centres) + self.halves)[among][:, self._real[:2]].sum(1) / self.unit
         ground = points[:, self._real[:2]]
@@ -192,11 +194,12 @@ class Geometry:
 
     def gaps(self, anchors: Sequence[int]) -> Array:
         """[A, N]: how far apart their surfaces are. Centres count a little, for things that overlap."""
-        offsets = abs(self._centres - self._centres[anchors, None])[..., self._real]
+        centres, halves = self._centres.T[self._real], self.halves.T[self._real]
+        offsets = abs(centres[:, None] - centres[:, anchors, None])
         if self.space == Space.PLANE:
-            return np.sqrt((offsets**2).sum(-1))
-        clear = (offsets - (self.halves + self.halves[anchors, None])[..., self._real]).clip(0)
-        return 0.85 * np.sqrt((clear**2).sum(-1)) + 0.15 * np.sqrt((offsets**2).sum(-1))
+            return _lengths(offsets)
+        clear = np.maximum(offsets - halves[:, None] - halves[:, anchors, None], 0)
+        return 0.85 * _lengths(clear) + 0.15 * _lengths(offsets)
 
     def degrees(self, link: Link, anchors: Sequence[int]) -> Array:
         """[A, N]: how well each object stands in the relation to each anchor."""
@@ -297,10 +300,9 @@ class Geometry:
             sizes = np.sqrt(diameters * diameters[anchors, None])
         gaps[range(len(anchors)), anchors] = np.inf
         if self.has_extents:  # a cup is not next to the table that it stands on
-            gaps[np.maximum(self._measure(Link.ON, anchors), self._measure(Link.AROUND, anchors)) > 0.5] = (
-                np.inf
-            )
-            gaps[self._held(Link.ON, np.array(anchors)[:, None], np.arange(len(gaps.T))[None]) > 0.5] = np.inf
+            things, bases = np.arange(len(self._centres))[None], np.array(anchors)[:, None]
+            for held in ((Link.ON, things, bases), (Link.ON, bases, things), (Link.IN, bases, things)):
+                gaps[self._held(*held) > 0.5] = np.inf
         reach = np.clip(gaps.min(1, keepdims=True) + 0.4 * sizes, 0.75 * sizes, 2 * sizes)
         return _ramp((gaps - reach) / sizes, 0.2, -0.2)
 
@@ -308,13 +310,14 @@ class Geometry:
         """Partly hidden by the anchor, or with a sign of -1, partly hiding it."""
         if self.space == Space.ROOM:
             raise UnseenError("what hides what")
-        offsets = self._centres - self._centres[anchors, None]
-        reaches, depth = self.halves + self.halves[anchors, None], -sign * offsets[..., FRONT]
-        in_line = _ramp(abs(offsets[..., RIGHT]) / reaches[..., RIGHT], 1.05, 0.8)
+        centres, halves = self._centres.T, self.halves.T
+        across, depth, up = centres[:, None] - centres[:, anchors, None]
+        widths, _, heights = halves[:, None] + halves[:, anchors, None]
+        in_line = (sign * depth < 0) * _ramp(abs(across) / widths, 1.05, 0.8)
         if self.space == Space.PICTURE:
-            return (depth > 0) * in_line * _ramp(abs(offsets[..., UP]) / reaches[..., UP], 1, 0.8)
-        hiding = self.halves[anchors, None, UP] if sign > 0 else self.halves[:, UP]
-        return (depth > 0) * in_line * _ramp(depth / (SHADOW * hiding + reaches[..., UP] / 2), 1.15, 0.85)
+            return in_line * _ramp(abs(up) / heights, 1, 0.8)
+        hiding = halves[UP, anchors, None] if sign > 0 else halves[UP]
+        return in_line * _ramp(abs(depth) / (SHADOW * hiding + heights / 2), 1.15, 0.85)
 
     def _in_one_place(self, link: Link, anchors: Sequence[int]) -> Array:
         """Without extents, only things at one spot show which holds which."""
@@ -335,12 +338,14 @@ class Geometry:
 
     def _overlap(self, things: NDArray[np.int64], bases: NDArray[np.int64]) -> Array:
         """The share of each thing's footprint that lies within its base's."""
-        ground = self._real[:-1]
-        offsets = abs(self._centres[things] - self._centres[bases])[..., ground]
-        thing, base = self.halves[things][..., ground], self.halves[bases][..., ground]
-        return (np.minimum(thing + base - offsets, 2 * np.minimum(thing, base)).clip(0) / (2 * thing)).prod(
-            -1
+        centres, halves = self._centres.T[self._real[:-1]], self.halves.T[self._real[:-1]]
+        offsets, thing, base = (
+            abs(centres[:, things] - centres[:, bases]),
+            halves[:, things],
+            halves[:, bases],
         )
+        shared = np.minimum(thing + base - offsets, 2 * np.minimum(thing, base))
+        return (np.maximum(shared, 0) / (2 * thing)).prod(0)
 
     def _held(self, link: Link, things: NDArray[np.int64], bases: NDArray[np.int64]) -> Array:
         """On, or in. A picture shows a top from above, so there a thing stands anywhere within its base."""
@@ -358,4 +363,9 @@ class Geometry:
 
 def _ramp(values: Array, zero: float, one: float) -> Array:
     """0 at `zero` and 1 at `one`, straight between them and flat beyond."""
-    return ((values - zero) / (one - zero)).clip(0, 1)
+    return np.minimum(np.maximum((values - zero) / (one - zero), 0), 1)
+
+
+def _lengths(vectors: Array) -> Array:
+    """Their axes come first, since NumPy is slow to sum over a short last one."""
+    return np.sqrt(np.square(vectors).sum(0))
