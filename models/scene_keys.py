@@ -117,6 +117,7 @@ def read_ids(objects: Sequence[Fields], attributes: Collection[str] = ()) -> lis
     return ids
 
 
+@lru_cache(MAX_KEYS)
 def names_an_id(name: str) -> bool:
     """Whether `read_ids` takes the key of this `key_name` for the object's id."""
     return _owner_of_id(name) in IDS_OF_OBJECTS

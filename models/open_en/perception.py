@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from deixis.models.detector.image import Picture
+from deixis.models.open_en.objects import ObjectReader
 from deixis.models.open_en.scene import OpenScene, read_open_scene, stored_scene
 from deixis.models.open_en.vocabulary import Vocabulary
 from deixis.models.perception.objects import ObjectPerception
@@ -23,8 +25,12 @@ class OpenPerception:
     def reads_images(self) -> bool:
         return self.images.reads_images
 
+    @cached_property
+    def _reader(self) -> ObjectReader:
+        return ObjectReader(self.images.domain)
+
     def read(self, record: Mapping[str, Any]) -> OpenScene:
-        return _prepared(read_open_scene(record, self.images.domain, self.vocabulary))
+        return _prepared(read_open_scene(record, self._reader, self.vocabulary))
 
     def restore(self, stored: Mapping[str, Any]) -> OpenScene:
         return _prepared(stored_scene(dict(stored), self.images.domain, self.vocabulary))

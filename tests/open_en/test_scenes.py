@@ -25,6 +25,7 @@ def test_a_stored_scene_reads_the_same(model, scene):
         CUP | {"color": None, "colour": "red", "confidence": 0.9, "class_id": 41, "track_id": 7},
         CUP | {"label": {"cup": 0.98, "vase": 0.02}, "rgb": [180, 30, 30], "isFull": True},
         CUP | {"id": 4.0, "score": 1.0000001, "color": {"red": 1.0000001}},
+        CUP | {"position": [None, None, None], "color": "red"},
         CUP | {"x": 30, "y": 35, "color": "red", "note": ""},
     ],
 )
@@ -44,11 +45,16 @@ def test_spellings(model, entry):
         ({"box": [0.1, 0.1, 0.5, 0.5]}, r"objects\[1\]: box must be in pixels"),
         ({"box": [900, 10, 950, 60]}, r"objects\[1\]: box .* outside the scene's width"),
         ({"box": None, "position": [1, 2, 0]}, r"objects\[1\]: box is missing"),
-        ({"bbox": [1, 2, 3, 4]}, r'objects\[1\]: bbox is a list.*"box"'),
+        ({"bbox": [1, 2, 3, 4]}, r'objects\[1\]: bbox must be text.*"box"'),
         ({"score": 87}, r"objects\[1\]: score must be a number from 0 to 1"),
         ({"label": 41}, r"objects\[1\]: label must be a name"),
-        ({"label": "x" * 200}, r"objects\[1\]: label must be text"),
-        ({"color": {"red": 2}}, r"objects\[1\]: the probabilities of color"),
+        ({"label": "x" * 200}, r"objects\[1\]: label must be a name"),
+        ({"color": {"red": 2}}, r"objects\[1\]: color must be a distribution"),
+        ({"color": {"red": 0}}, r"objects\[1\]: color must be a distribution"),
+        ({"color": "red", "Colour": "blue"}, r"objects\[1\]: 'color' and 'Colour' disagree"),
+        ({"weight": float("inf")}, r"objects\[1\]: weight must be text"),
+        ({"box": [1, 2, True, 4]}, r"objects\[1\]: box must be a list of 4 numbers"),
+        ({"?": 1}, r"objects\[1\]: a key has 1 to 128 letters or digits, unlike '\?'"),
         ({"rgb": [1, 2, 300]}, r"objects\[1\]: rgb"),
     ],
 )
@@ -61,6 +67,13 @@ def test_what_cannot_be_used_is_named(model, change, message):
 def test_bad_relations(model, relation):
     with pytest.raises(InputError, match="relations: "):
         model.perception.read({"objects": [CUP, CUP], "relations": [relation]})
+
+
+def test_millimetres_are_not_taken_for_metres(model):
+    cups = [{"label": "cup", "position": [x, 400, 20]} for x in (-200, 150)]
+    with pytest.raises(InputError, match="positions are in metres"):
+        model.perception.read({"objects": cups})
+    assert model.perception.read({"objects": cups, "viewer": [0, 0]}).ids == ("0", "1")
 
 
 def test_the_largest_scene(model):
