@@ -10,13 +10,12 @@ from typing import TypeVar
 from deixis import schemas
 from deixis.models.bundle import SHIPPED_BUNDLES, Bundle, shipped_bundles
 from deixis.models.dialog.loading import open_dialog_model
-from deixis.models.dialog.model import DialogModel
 from deixis.models.errors import SetupError
 from deixis.models.open_en.runner import SHIPPED, OpenModel
 from deixis.models.open_en.scene import has_labels
 from deixis.models.resolver.runner import Resolver
 from deixis.models.runtime import Device
-from deixis.service.engines import DialogEngine, ResolverEngine
+from deixis.service.engines import DialogEngine, Model, ResolverEngine
 from deixis.service.errors import Refusal
 from deixis.service.logs import log
 from deixis.service.settings import DeviceChoice
@@ -25,7 +24,6 @@ OPEN_MODEL = SHIPPED
 DEFAULT_DIALOG_MODEL = "clevr"  # for a rendering, and for a scene without labels
 LONGEST_NAME = 128  # that a request can give
 
-Model = TypeVar("Model", DialogModel, Resolver)
 Engine = TypeVar("Engine")
 
 
@@ -67,19 +65,24 @@ def model_for(request: schemas.NewDialog) -> str:
     """Where none is named, labelled objects go to the open model."""
     if request.model:
         return request.model
-    return OPEN_MODEL if request.scene and has_labels(request.scene.objects) else DEFAULT_DIALOG_MODEL
+    return OPEN_MODEL if request.scene and is_labelled(request.scene) else DEFAULT_DIALOG_MODEL
 
 
-def load_catalog(folders: Iterable[Path], device: DeviceChoice) -> Catalog:
+def is_labelled(scene: schemas.Scene) -> bool:
+    """A camera's first frame may be empty, and still list its detector's labels."""
+    return has_labels(scene.objects) if scene.objects else "labels" in (scene.model_extra or ())
+
+
+def load_catalog(folders: Iterable[Path], device: DeviceChoice, cores: int = 1) -> Catalog:
     """Serve the shipped bundles and those in `folders`, which replace shipped ones of the same name."""
     shipped = {bundle.manifest.name: bundle for bundle in map(Bundle.open, shipped_bundles())}
     bundles = {DEFAULT_DIALOG_MODEL: shipped[DEFAULT_DIALOG_MODEL]} | shipped | _open_given(folders, shipped)
     if device != "auto":
-        return _load(bundles, device)
+        return _load(bundles, device, cores)
     try:
-        return _load(bundles, "cuda")
+        return _load(bundles, "cuda", cores)
     except SetupError as error:
-        return _load(bundles, "cpu", why_not_cuda=str(error))
+        return _load(bundles, "cpu", cores, why_not_cuda=str(error))
 
 
 def load_model(open_model: Callable[[Bundle, Device], Model], bundle: Bundle, device: Device) -> Model:
@@ -122,13 +125,16 @@ def _name_of(bundle: Bundle, shipped: Iterable[Bundle]) -> str:
     return Path(os.path.abspath(bundle.folder)).name  # noqa: PTH100  (`resolve` would name a link's target)
 
 
-def _load(bundles: Mapping[str, Bundle], device: Device, why_not_cuda: str | None = None) -> Catalog:
-    catalog = Catalog(device, {}, {}, _aliases(bundles), why_not_cuda)
-    for name, bundle in bundles.items():
+def _load(
+    bundles: Mapping[str, Bundle], device: Device, cores: int, why_not_cuda: str | None = None
+) -> Catalog:
+    catalog, overlaps = Catalog(device, {}, {}, _aliases(bundles), why_not_cuda), cores > 1 or device != "cpu"
+    for name, named in bundles.items():
+        bundle = named.renamed(name)
         if bundle.manifest.kind == "dialog":
-            catalog.dialogs[name] = DialogEngine(load_model(open_dialog_model, bundle.renamed(name), device))
+            catalog.dialogs[name] = DialogEngine(load_model(open_dialog_model, bundle, device), overlaps)
         elif bundle.manifest.kind == "resolver":
-            catalog.resolvers[name] = ResolverEngine(load_model(Resolver, bundle.renamed(name), device))
+            catalog.resolvers[name] = ResolverEngine(load_model(Resolver, bundle, device), overlaps)
     return catalog
 
 

@@ -12,7 +12,7 @@ class Context:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.store = choose_store(settings)
-        self.catalog = load_catalog(settings.bundle or (), settings.device)
+        self.catalog = load_catalog(settings.bundle or (), settings.device, settings.cores_each)
         self.dialogs = Keeper(self.catalog, self.store, settings)
         self.images = Images(settings, lambda name: self.catalog.dialog(name).model, self.catalog.device)
         self.large_uploads = SharedSlots(settings.max_large_uploads, "large uploads")

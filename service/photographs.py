@@ -29,7 +29,7 @@ class Photographs:
     """On a CPU a batch is no quicker than its pictures one by one, so only a GPU takes several."""
 
     def __init__(self, settings: Settings, device: Device) -> None:
-        threads = settings.photo_threads or min(max(_cores() // settings.workers, 1), MOST_THREADS)
+        threads = settings.photo_threads or min(settings.cores_each, MOST_THREADS)
         at_once = 1 if device == "cpu" else GPU_BATCH
         self.detectors = Pretrained(Bundle.open(SHIPPED), device, settings.photo_weights, threads)
         self._queue = ImageQueue(settings.max_queued_images, at_once)
@@ -65,7 +65,3 @@ def _give_way() -> None:
     """So that words go first. On Linux niceness is a thread's own, and the detector's pool inherits it."""
     if sys.platform == "linux":
         os.nice(NICENESS)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

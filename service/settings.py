@@ -81,5 +81,11 @@ class Settings:
         return [origin.rstrip("/").lower() for origin in listed]
 
     @property
+    def cores_each(self) -> int:
+        """A worker's share of the cores."""
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return max(cores // self.workers, 1)
+
+    @property
     def uses_redis(self) -> bool:
         return self.store.startswith(("redis://", "rediss://", "unix://"))

@@ -1,6 +1,7 @@
 """A dialog at one version. Each change gives a new one, so trying a change costs nothing to take back."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from deixis import schemas
@@ -16,10 +17,7 @@ from deixis.service.settings import Settings
 from deixis.service.store.base import Page, Version
 from deixis.service.threads import run_by_size
 
-VALUE_BYTES, RECEIPT_BYTES = (
-    100,
-    128,
-)  # about what Python takes for a scene's value, or a receipt, beside text
+VALUE_BYTES, RECEIPT_BYTES = 100, 128  # about what Python takes for one, beside its text
 SIGHTING_BYTES = 64  # of a request, which take as long as following an object of the last frame
 SHORT_TURNS, UNDO_STATES = 32, 4  # a short dialog replays after an undo; a longer one keeps some states
 
@@ -49,6 +47,8 @@ class Dialog(NamedTuple):
     turns: int = 0
     open_question: Sequence[str] = ()
     """What the model has just asked back about, which the next utterance may settle."""
+    is_shared: bool = False
+    """Whether another worker has changed it lately, as one that serves its camera would."""
     unsaved: tuple[bytes, ...] = ()
     unsaved_key: str | None = None
     unsaved_scene: bytes = b""
@@ -95,9 +95,9 @@ class Dialog(NamedTuple):
             logged.insert(0, entries.encode(used))
         return dialog.advanced(state)._logging(*logged, key=key), reply
 
-    def _step(self, question: str, heard: Heard) -> Awaitable[tuple[DialogState, Answer]]:
-        utterance = self.engine.model.read(question, settles=self.open_question, confidences=heard)
-        return self.engine.step(self.state, utterance)
+    async def _step(self, question: str, heard: Heard) -> tuple[DialogState, Answer]:
+        read = partial(self.engine.model.read, settles=self.open_question, confidences=heard)
+        return await self.engine.step(self.state, await run_by_size(len(question), read, question))
 
     async def undo(self, turn: int) -> tuple["Dialog", None]:
         if not 1 <= turn <= self.turns:

@@ -77,6 +77,7 @@ class Keeper:
 
         If it has, catch up and try again. So a turn takes one trip to the store, and a dialog never forks.
         A proposal that adds nothing makes that trip too: it proves that the result is current.
+        A dialog that other workers change catches up first, so as not to be answered twice.
         """
         arrived = time.monotonic()
         with self._queue:
@@ -96,15 +97,16 @@ class Keeper:
 
     async def _change(self, id: str, propose: Proposal[Result]) -> Result:
         cached = self._cache.get(id)
-        dialog = cached or await self._catch_up(id, None)
+        dialog = cached if cached and not cached.is_shared else await self._catch_up(id, cached)
         for _ in range(MAX_ATTEMPTS):
             try:
                 changed, result = await propose(dialog)
                 self._check_limits(dialog, changed)
             except InputError as error:
-                if dialog is not cached or error.code in STORE_CODES:
+                if not cached or dialog is not cached or error.code in STORE_CODES:
                     raise
-                if (dialog := await self._catch_up(id, dialog)) is cached:
+                dialog = await self._catch_up(id, dialog)
+                if dialog.version == cached.version:
                     raise
                 continue
             # A scene that was read during this request is recent enough, so a turn never races a camera.
@@ -120,15 +122,15 @@ class Keeper:
         raise Refusal("overloaded", "too many requests are changing this dialog at once; try again shortly")
 
     async def _catch_up(self, id: str, dialog: Dialog | None) -> Dialog:
-        """The dialog as it is stored now: `dialog` itself if it is current, else replayed."""
+        """The dialog as it is stored now, by a replay of what `dialog` lacks."""
         try:
             current = None
             if dialog:
                 log = await open_log(self._store, id, dialog.version)
+                is_behind = log.first.version != dialog.version
                 with suppress(DivergedError):
-                    current = (
-                        dialog if log.first.version == dialog.version else await self._replay(dialog, log)
-                    )
+                    current = await self._replay(dialog, log) if is_behind else dialog
+                    current = current._replace(is_shared=is_behind)
             current = current or await self._replay(None, await open_log(self._store, id))
         except InputError as error:
             if error.code != "store_unavailable":  # an outage is no reason to replay a day's turns

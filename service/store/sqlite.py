@@ -179,7 +179,11 @@ def _save(
     for position, entry in enumerate(entries, version.revision):
         db.execute("INSERT INTO entries VALUES (?, ?, ?)", (number, position, entry))
     if scene:
-        db.execute("REPLACE INTO scenes VALUES (?, ?)", (number, scene))
+        # Unlike REPLACE, this writes over the old pages.
+        db.execute(
+            "INSERT INTO scenes VALUES (?, ?) ON CONFLICT (dialog) DO UPDATE SET scene = excluded.scene",
+            (number, scene),
+        )
     return after
 
 

@@ -12,7 +12,7 @@ from deixis.service.store import base
 from deixis.service.store.sqlite_file import PAGE_BYTES, connect, is_busy
 
 RESERVE_BYTES = 8 << 20
-WAL_PAGES = 4000  # a longer write-ahead log is cut back
+WAL_PAGES = 24_000  # a write-ahead log that never rests is started afresh, which stops writers for 10 ms
 SPARE_PAGES = 2000  # scenes that replace each other use them again
 ERASING_SECONDS = 1
 STEP_PAGES = 256  # in one transaction, which keeps all writers waiting
@@ -108,9 +108,11 @@ class Janitor:
     def _checkpoint(self, cut: bool = False) -> None:
         """The passive one does most of the copying, and keeps no writer waiting."""
         _, pages, _ = self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
-        if cut or self._wal_has_erased_text or pages > WAL_PAGES:
+        if cut or self._wal_has_erased_text:
             busy, _, _ = self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             self._wal_has_erased_text &= bool(busy)
+        elif pages > WAL_PAGES:
+            self._db.execute("PRAGMA wal_checkpoint(RESTART)").fetchone()
 
 
 def free_reserve(path: Path) -> None:

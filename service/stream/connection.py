@@ -18,6 +18,7 @@ from deixis.service.stream.frame import apply_frame
 from deixis.service.stream.session import Session
 
 RESTARTING = "the server is restarting; reconnect and replay"
+FRAMES_IN_A_ROW = 8  # not every frame waits for anything, and a client may have sent thousands
 
 
 class Connection:
@@ -41,6 +42,8 @@ class Connection:
             await self.say(reply)
             self.frames += 1
             metrics.FRAME_SECONDS.observe(perf_counter() - started)
+            if self.frames % FRAMES_IN_A_ROW == 0:
+                await asyncio.sleep(0)
         await self.close(CLOSE_RESTART, RESTARTING)
 
     async def say(self, reply: dict[str, Any]) -> None:
@@ -55,7 +58,6 @@ class Connection:
         try:
             self.session, reply = await apply_frame(self.context, self.session, text)
         except InputError as error:
-            await asyncio.sleep(0)  # nothing else here yields, and a client may have sent thousands
             return _error_frame(error)
         except Exception as error:
             log_failure(error, request_id=self.request_id)

@@ -16,12 +16,13 @@ from deixis.service.stream.start import start_session
 from deixis.service.threads import LARGE, run_by_size
 
 EVENT_SIZE = LARGE // 8  # what an event counts beside its text: a short `start` may lay out a large scene
+PARSING_SPEED = 4  # times that of reading a scene
 
 
 async def apply_frame(context: Context, before: Session | None, text: str | None) -> tuple[Session, Reply]:
     """The session after a frame, and the reply. `before` is left as it was, whatever happens."""
     size = len(text or "")
-    events = await run_by_size(size, _read_events, text, context.settings)
+    events = await run_by_size(size // PARSING_SPEED, _read_events, text, context.settings)
     dialogs: dict[str, Dialog] = {}
     for index, event in enumerate(events):
         if isinstance(event, Start) and event.dialog and event.dialog not in dialogs:

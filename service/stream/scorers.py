@@ -1,6 +1,6 @@
 """The two ways from standing words to scores: a resolver steps through them, and the open model rereads them.
 
-A scorer looks at one scene, and is never changed.
+A scorer looks at one scene. Sessions that are copies of each other share it.
 """
 
 from abc import ABC, abstractmethod
@@ -14,36 +14,46 @@ from deixis.models.resolver.history import History, Word, standing
 from deixis.models.resolver.runner import State
 from deixis.schemas import End
 from deixis.service.dialogs.dialog import Dialog
+from deixis.service.dialogs.entries import StoredScene
 from deixis.service.engines import DialogEngine, ResolverEngine
 from deixis.service.stream.spoken import answer_aloud
 from deixis.service.threads import LARGE, run_by_size
 
 LONG_WORD = 16  # characters
 CHARACTER_SIZE = LARGE // 64  # what one counts for, since it may be a step of the model
+RECENT_REPLIES = 2
 
 Reply = dict[str, Any]
 """A `deixis.schemas.Scores` without its `seq`."""
+Standing = tuple[str, list[float]]
 
 
 class Scorer(ABC):
     initial_state: Any = None
     """What a history starts from."""
+    _source: StoredScene | None = None
+    """The dialog's scene, which another model has to read for itself."""
 
     def __init__(self, engine: Any, scene: Any) -> None:
         self.engine, self.scene = engine, scene
 
     @classmethod
     def attached(cls, engine: Any, dialog: Dialog) -> Self:
-        if engine is dialog.engine:
-            return cls(engine, dialog.scene)
-        return cls(engine, engine.model.perception.read({"objects": dialog.scene.objects}))
+        stored = dialog.engine.model.perception.store(dialog.scene)
+        scorer = cls(
+            engine, dialog.scene if engine is dialog.engine else engine.model.perception.read(stored)
+        )
+        scorer._source = stored
+        return scorer
 
     def looking_at(self, scene: Any) -> Self:
         return type(self)(self.engine, scene)
 
     def following(self, dialog: Dialog) -> Self:
-        is_same = dialog.scene is self.scene or dialog.scene.objects == self.scene.objects
-        return self if is_same else self.attached(self.engine, dialog)
+        stored = dialog.engine.model.perception.store(dialog.scene)
+        return (
+            self if stored is self._source or stored == self._source else self.attached(self.engine, dialog)
+        )
 
     @abstractmethod
     async def score(self, history: History[Any]) -> Reply: ...
@@ -54,7 +64,7 @@ class Scorer(ABC):
         return dialog, scores | answer
 
 
-class Reading(NamedTuple):
+class Saved(NamedTuple):
     """What is saved after each word."""
 
     state: State
@@ -67,12 +77,10 @@ class SteppingScorer(Scorer):
 
     def __init__(self, engine: ResolverEngine, scene: Any) -> None:
         super().__init__(engine, scene)
-        self.initial_state, self.encoded = (
-            Reading(engine.model.initial_state),
-            engine.model.encode_scene(scene),
-        )
+        self.initial_state = Saved(engine.model.initial_state)
+        self.encoded = engine.model.encode_scene(scene)
 
-    async def score(self, history: History[Reading]) -> Reply:
+    async def score(self, history: History[Saved]) -> Reply:
         """Only the last word is scored, and joins a batch. Without spaces, each character is a step."""
         unread = history.unread
         last = unread.pop() if unread and len(unread[-1].text) < LONG_WORD else None
@@ -96,17 +104,17 @@ class SteppingScorer(Scorer):
             "unknown_words": unknown,
         }
 
-    def _replay(self, history: History[Reading], words: list[Word]) -> None:
+    def _replay(self, history: History[Saved], words: list[Word]) -> None:
         model = self.engine.model
         texts, chances = [word.text for word in words], [model.chance(word.confidence) for word in words]
         states = model.read(history.state.state, texts, chances, self.encoded)
         for word, state in zip(words, states, strict=True):
             self._advance(history, word, state)
 
-    def _advance(self, history: History[Reading], word: Word, state: State) -> None:
-        history.advance(Reading(state, history.state.all_known and self.engine.model.knows(word.text)))
+    def _advance(self, history: History[Saved], word: Word, state: State) -> None:
+        history.advance(Saved(state, history.state.all_known and self.engine.model.knows(word.text)))
 
-    def _unknown_words(self, history: History[Reading]) -> list[str]:
+    def _unknown_words(self, history: History[Saved]) -> list[str]:
         distinct = dict.fromkeys(word.text for word in history.words)
         return list(filterfalse(self.engine.model.knows, distinct))
 
@@ -114,9 +122,19 @@ class SteppingScorer(Scorer):
 class OpenScorer(Scorer):
     engine: DialogEngine
 
+    _recent: tuple[tuple[Standing, Reply], ...] = ()
+
     async def score(self, history: History[Any]) -> Reply:
-        """With no conversation behind the words."""
-        model, (text, confidences) = self.engine.model, standing(history.words)
+        """With no conversation behind the words. A revoke, a commit or an end mostly repeats a reply."""
+        words = standing(history.words)
+        reply = next((reply for earlier, reply in self._recent if earlier == words), None)
+        reply = reply or await self._reread(*words)
+        others = [pair for pair in self._recent if pair[1] is not reply]
+        self._recent = ((words, reply), *others)[:RECENT_REPLIES]
+        return dict(reply)
+
+    async def _reread(self, text: str, confidences: list[float]) -> Reply:
+        model = self.engine.model
         try:
             utterance = await run_by_size(len(text), partial(model.read, text, confidences=confidences))
         except InputError:  # no words, or too many
@@ -134,7 +152,7 @@ class OpenScorer(Scorer):
             return await super().consult(dialog, history, end)
         dialog, answer, turn = await answer_aloud(dialog, history.words, end, is_streamed=True)
         scores = self._pointing_nowhere()
-        return dialog, {name: turn.get(name, nothing) for name, nothing in scores.items()} | answer
+        return dialog, scores | {name: turn[name] for name in turn if name in scores} | answer
 
     def _pointing_nowhere(self) -> Reply:
         return Pointing.nowhere(self.scene.ids).fields() | {

@@ -8,16 +8,6 @@ from deixis.models.resolver.history import Word, standing
 from deixis.schemas import End
 from deixis.service.dialogs.dialog import Dialog
 from deixis.service.dialogs.entries import Reply
-from deixis.service.threads import run_by_size
-
-NO_ANSWER: dict[str, Any] = {
-    "answer": None,
-    "confidence": None,
-    "answer_objects": [],
-    "declined": None,
-    "turn": None,
-    "text": None,
-}
 
 
 async def answer_aloud(
@@ -25,23 +15,23 @@ async def answer_aloud(
 ) -> tuple[Dialog, dict[str, Any], Reply]:
     """The fields that an attached stream's reply gains, and the whole turn. Only `end` stores it."""
     question, confidences = standing(words)
+    heard, turn = confidences if is_streamed else None, {}
     try:
-        await run_by_size(len(question), dialog.engine.model.read, question)
+        if question and end:
+            dialog, turn = await dialog.ask(question, end.idempotency_key, heard)
+        elif question:
+            turn = await dialog.answer(question, heard)
     except InputError as error:
-        # Not an error frame, which would leave a speaker who has rambled on unable to end.
-        declined = None if error.code == "empty_question" else {"code": error.code, "message": error.message}
-        return dialog, NO_ANSWER | {"declined": declined}, {}
-    heard = confidences if is_streamed else None
-    if end is None:
-        reply = await dialog.answer(question, heard)
-    else:
-        dialog, reply = await dialog.ask(question, end.idempotency_key, heard)
+        if error.code == "too_many_words":  # an error frame would leave a rambling speaker unable to end
+            turn = {"declined": {"code": error.code, "message": error.message}}
+        elif error.code != "empty_question":
+            raise
     answer = {
-        "answer": reply["answer"],
-        "confidence": reply["confidence"],
-        "answer_objects": reply["objects"],
-        "declined": reply["declined"],
-        "turn": reply["turn"] if end else None,
-        "text": reply.get("text"),
+        "answer": turn.get("answer"),
+        "confidence": turn.get("confidence"),
+        "answer_objects": turn.get("objects", []),
+        "declined": turn.get("declined"),
+        "turn": turn.get("turn") if end else None,
+        "text": turn.get("text"),
     }
-    return dialog, answer, reply
+    return dialog, answer, turn

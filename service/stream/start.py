@@ -2,10 +2,9 @@
 
 from deixis import schemas
 from deixis.models.errors import InputError
-from deixis.models.open_en.scene import has_labels
 from deixis.models.resolver.history import History
 from deixis.schemas import Start
-from deixis.service.catalog import OPEN_MODEL
+from deixis.service.catalog import OPEN_MODEL, is_labelled
 from deixis.service.context import Context
 from deixis.service.dialogs.dialog import Dialog
 from deixis.service.engines import DialogEngine, ResolverEngine
@@ -38,9 +37,9 @@ def start_session(context: Context, event: Start, dialog: Dialog | None, utteran
 
 def _only_reader(context: Context, scene: schemas.Scene) -> ResolverEngine | DialogEngine:
     """The one resolver whose domain fits. Labels go to the open model, unless one was trained on them."""
-    is_labelled, readers, verdicts = has_labels(scene.objects), [], []
+    has_labels, readers, verdicts = is_labelled(scene), [], []
     for name, resolver in context.catalog.resolvers.items():
-        if is_labelled and "label" not in resolver.model.domain.attribute_by_word:
+        if has_labels and "label" not in resolver.model.domain.attribute_by_word:
             continue
         try:
             scene_for(resolver.model, scene, context.settings)
@@ -48,8 +47,9 @@ def _only_reader(context: Context, scene: schemas.Scene) -> ResolverEngine | Dia
             verdicts.append(f"{name} can read the scene")
         except InputError as error:
             verdicts.append(f"{name}: {error}")
-    if is_labelled and not readers:
+    if has_labels and not readers:
         return context.catalog.resolver(OPEN_MODEL)
     if len(readers) != 1:
+        verdicts.append(f"{OPEN_MODEL} reads any objects")
         raise Refusal("unknown_model" if readers else "bad_scene", f'give "model" ({"; ".join(verdicts)})')
     return readers[0]

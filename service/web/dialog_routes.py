@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from fastapi import APIRouter, Request, Response
 
 from deixis import schemas
+from deixis.models.open_en.runner import OpenModel
 from deixis.service import metrics
 from deixis.service.catalog import model_for
 from deixis.service.context import Context
@@ -21,7 +22,7 @@ from deixis.service.web.body import client_of, header, idempotency_key, read_bod
 from deixis.service.web.replies import ERROR_RESPONSES, JsonReply, takes
 from deixis.service.web.upload import FORM, FRAME_FORM, Frame, read_frame, read_upload
 
-TURNS_ROUTE = "/v1/dialogs/{id}/turns"
+TURNS_ROUTE, SCENE_ROUTE = "/v1/dialogs/{id}/turns", "/v1/dialogs/{id}/scene"
 
 Received = TypeVar("Received")
 
@@ -47,11 +48,11 @@ async def create_dialog(request: Request) -> Response:
         else:
             model, size = context.catalog.dialog(model_for(fields)).model, request.scope["body_size"]
             scene = await run_by_size(size, scene_for, model, fields.scene, context.settings)
-            if not scene.objects:
-                raise Refusal("bad_scene", "a dialog starts with at least one object")
-    engine = context.catalog.dialog(model.name)
+            if not scene.objects and not isinstance(model, OpenModel):
+                raise Refusal("bad_scene", f"a dialog of {model.name} starts with at least one object")
+        digest = await run_by_size(request.scope["body_size"] // 64, upload.digest) if key else None
     record = await context.dialogs.create(
-        engine, scene, fields.caption, key, upload.digest() if key else None
+        context.catalog.dialog(model.name), scene, fields.caption, key, digest
     )
     location = {"Location": f"{context.settings.prefix}/v1/dialogs/{record.id}"}
     return JsonReply(_summary(record.id, model.name, record.scene, record.expires_at), 201, location)
@@ -73,7 +74,7 @@ async def ask_question(request: Request, id: str) -> Response:
 
 
 @router.put(
-    "/v1/dialogs/{id}/scene",
+    SCENE_ROUTE,
     response_model=schemas.DialogCreated,
     openapi_extra=takes(schemas.Scene, schemas.NewFrame, form_data=FRAME_FORM),
 )

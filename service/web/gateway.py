@@ -1,4 +1,4 @@
-"""The front door. It guards, times and logs every call, and serves the two hot paths without FastAPI.
+"""The front door. It guards, times and logs every call, and serves the hot paths without FastAPI.
 
 Through FastAPI, a turn under load takes a third more CPU.
 """
@@ -19,11 +19,14 @@ from deixis.service.errors import Refusal
 from deixis.service.logs import log
 from deixis.service.stream.connection import Streams
 from deixis.service.web.app import App, reply_to_error
-from deixis.service.web.dialog_routes import TURNS_ROUTE, ask_question
+from deixis.service.web.dialog_routes import SCENE_ROUTE, TURNS_ROUTE, ask_question, change_scene
 from deixis.service.web.guard import Guard
 from deixis.service.web.replies import error_reply
 
-TURNS = re.compile(TURNS_ROUTE.format(id="([^/]+)"))
+HOT_ROUTES = {
+    method: (route, re.compile(route.format(id="([^/]+)")), endpoint)
+    for method, route, endpoint in (("POST", TURNS_ROUTE, ask_question), ("PUT", SCENE_ROUTE, change_scene))
+}
 REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
 METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS")
 EXPOSED_HEADERS = ("Location", "Retry-After", "X-Request-ID")
@@ -85,9 +88,9 @@ class Gateway:
         handler: ASGIApp = self._app
         try:
             self._guard.admit(path or "/", scope["header_values"])
-            if scope["method"] == "POST" and (turns := TURNS.fullmatch(path)):
-                scope["hot_route"] = TURNS_ROUTE
-                handler = await ask_question(request, turns[1])
+            if (hot := HOT_ROUTES.get(scope["method"])) and (found := hot[1].fullmatch(path)):
+                scope["hot_route"], _, endpoint = hot
+                handler = await endpoint(request, found[1])
             elif not path:
                 handler = RedirectResponse(f"{self._prefix}/")  # the playground's links are relative
         except Exception as error:

@@ -54,7 +54,7 @@ def test_words_about_scenes_of_all_sizes(streams):
         assert scores.scores == pytest.approx(own_scores.scores, abs=1e-4)
 
 
-@pytest.mark.parametrize("clients", [2, 7, 100])
+@pytest.mark.parametrize("clients", [4, 7, 100])
 def test_turns(clients):
     rng, model = Random(0), open_dialog_model(Bundle.open("clevr"))
     states = [model.start(scene(rng, model, rng.randint(1, 32))) for _ in range(clients)]
@@ -77,15 +77,10 @@ def test_a_turn_that_takes_too_long_for_the_loop_gives_the_same_answer(monkeypat
     assert [answer for _, answer in asyncio.run(together(DialogEngine(model), rows))] == alone
 
 
-def test_one_client_stays_on_the_loop_from_dialog_to_dialog():
+@pytest.mark.parametrize(("clients", "overlaps"), [(1, True), (8, False)])
+def test_a_graph_stays_on_the_loop_where_a_thread_would_gain_nothing(clients, overlaps):
     model = open_dialog_model(Bundle.open("clevr"))
-    engine, in_thread = DialogEngine(model), watched(model)
-
-    async def converse():
-        for seed in range(3):
-            state = model.start(scene(Random(seed), model, 5))
-            for question in QUESTIONS[:2]:
-                state, _ = await engine.step(state, model.read(question))
-
-    asyncio.run(converse())
-    assert in_thread == [False] * 6
+    rows = [(model.start(scene(Random(0), model, 5)), model.read(QUESTIONS[0]))] * clients
+    in_thread = watched(model)
+    asyncio.run(together(DialogEngine(model, overlaps), rows))
+    assert in_thread == [False]

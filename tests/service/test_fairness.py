@@ -24,6 +24,7 @@ from deixis.service.images import Images
 from deixis.service.inputs import parse_json
 from deixis.service.settings import Settings
 from deixis.service.slots import SharedSlots
+from deixis.service.stream.connection import FRAMES_IN_A_ROW, Connection
 from tests.service.processes import PATIENCE
 from tests.service.talk import (
     TABLE,
@@ -59,6 +60,20 @@ def test_others_are_answered_during_a_heavy_frame(server, stream, kind, attached
         with pytest.raises(TimeoutError):
             heavy.socket.recv(0)
         assert heavy.receive()["type"] != "error"
+
+
+def test_frames_that_wait_for_nothing_still_take_turns():
+    async def converse():
+        frames, replies = asyncio.Queue(), asyncio.Queue()
+        for _ in range(100):
+            frames.put_nowait({"type": "websocket.receive", "text": "{}"})
+        context = SimpleNamespace(draining=False, settings=Settings())
+        talking = asyncio.create_task(Connection(context, frames.get, replies.put, "").converse())
+        await asyncio.sleep(0)
+        talking.cancel()
+        return replies.qsize()
+
+    assert asyncio.run(converse()) == FRAMES_IN_A_ROW
 
 
 def test_a_frame_means_the_same_in_a_thread(server, stream):

@@ -197,9 +197,9 @@ async def test_a_turn_or_an_undo_does_not_race_a_camera_on_another_worker(worker
 
     assert (await overtaken(lambda dialog: dialog.ask(QUESTIONS[0])))["turn"] == 1
     await overtaken(lambda dialog: dialog.undo(1))
-    assert len(attempts) == 4
+    assert len(attempts) == 3  # having lost once, it looks first
     record = await talker.keeper.read(id)
-    assert (record.turns, record.scene["objects"]) == ([], camera_frame(4)["objects"])
+    assert (record.turns, record.scene["objects"]) == ([], camera_frame(3)["objects"])
 
 
 @pytest.mark.anyio

@@ -6,7 +6,7 @@ import pytest
 
 from tests.open_en.scenes import DESK, ROOM
 from tests.service.processes import Server
-from tests.service.talk import Stream, ask, assert_same_scores, create, events, turns
+from tests.service.talk import Stream, ask, assert_same_scores, create, detections, events, turns
 
 WORDS = "pick up put the red blue mug apple next to laptop in bowl left one not it um".split()  # noqa: SIM905
 
@@ -87,3 +87,14 @@ def test_questions_and_commands_share_one_memory_through_undo_and_restart(tmp_pa
         question = say(stream, "what colour is it")
         assert (question["answer"], question["best"]) == ("blue", None)
         assert max(question["scores"], key=question["scores"].get) == "mug-2"
+
+
+def test_a_cameras_first_frame_may_be_empty(server):
+    empty = {"objects": [], "width": 640, "height": 480, "labels": ["cup", "book"]}
+    dialog = create(server.http, empty)
+    assert ask(server.http, dialog, "is there a cup")["answer"] == "no"
+    assert ask(server.http, dialog, "is there a rug")["declined"]["code"] == "cannot_see"
+    with Stream(server.ws_url) as stream:
+        assert stream.start(scene=empty)["model"] == "open-en"
+        assert stream.hear("pick up the cup")["best"] is None
+        assert stream.send({"type": "scene", **detections()})["best"] == "0"
