@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 
 from deixis.models.errors import InputError
-from deixis.schemas import EVENT, End, Event, Start
+from deixis.schemas import EVENT, End, Event, SceneChange, Start
 from deixis.service.context import Context
 from deixis.service.dialogs.dialog import Dialog
 from deixis.service.errors import Refusal
@@ -23,6 +23,8 @@ async def apply_frame(context: Context, before: Session | None, text: str | None
     """The session after a frame, and the reply. `before` is left as it was, whatever happens."""
     size = len(text or "")
     events = await run_by_size(size // PARSING_SPEED, _read_events, text, context.settings)
+    if len(events) == 1 and isinstance(events[0], SceneChange):
+        await context.frames.submit(None)
     dialogs: dict[str, Dialog] = {}
     for index, event in enumerate(events):
         if isinstance(event, Start) and event.dialog and event.dialog not in dialogs:

@@ -81,6 +81,7 @@ async def ask_question(request: Request, id: str) -> Response:
 async def change_scene(request: Request, id: str) -> Response:
     """Send the next scene or image. What was said of an id stays with it; missing ids are tracked."""
     context: Context = request.scope["context"]
+    await context.frames.submit(None)
     with ExitStack() as held:
         given = await _receive(read_frame, request, held)
         scene = await _see_frame(given, id, request) if isinstance(given, Frame) else given
