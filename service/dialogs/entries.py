@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
 import orjson
+from pydantic_core import from_json
 
 from deixis.models.dialog.model import Answer
 
@@ -62,7 +63,7 @@ def kind_of(entry: bytes) -> str:
 
 
 def decode_opening(entry: bytes) -> Opening:
-    opening: Opening = orjson.loads(entry)
+    opening: Opening = from_json(entry)  # unlike orjson it shares short texts, a fifth of a cached scene
     return opening
 
 
