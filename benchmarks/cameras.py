@@ -2,30 +2,39 @@
 
 import asyncio
 from collections.abc import Iterable
-from itertools import count, cycle, islice, repeat
+from enum import StrEnum
+from itertools import count, cycle, islice
 from random import Random
-from time import perf_counter
 
 import numpy as np
 
 from benchmarks import workload
-from benchmarks.load import StreamClient, connected, frame, open_dialogs
+from benchmarks.load import HttpClient, StreamClient, connected, frame, open_dialogs, post
 from benchmarks.measure import Load, ms, print_table
 from benchmarks.peers.sessions import Json
 from benchmarks.servers import Bench
 from tests.service.processes import Server
 from tests.service.talk import detections, events, without_ids
 
+
+class Frames(StrEnum):
+    STREAMED = "With ids"
+    PUT = "By `PUT`"
+    TRACKED = "Without ids"
+    SHARED = "Among the words"
+
+
 FRAME_RATE, WORD_RATE = 30, 3
 SPEECH = list(events("+1:grab +2:the +3:red +4:cup ."))
 CASES = (
-    # Cameras, workers, whether frames have ids, and whether they share the speaker's connection
-    (25, 1, True, False),
-    (50, 1, True, False),
-    (100, 1, True, False),
-    (100, 2, True, False),
-    (50, 2, False, False),
-    (25, 2, True, True),
+    # Cameras, workers, and how the frames come
+    (50, 1, Frames.STREAMED),
+    (100, 1, Frames.STREAMED),
+    (100, 2, Frames.STREAMED),
+    (100, 2, Frames.PUT),
+    (50, 2, Frames.TRACKED),
+    (100, 2, Frames.TRACKED),
+    (25, 2, Frames.SHARED),
 )
 
 Timeline = list[tuple[float, Json]]
@@ -33,41 +42,45 @@ Timeline = list[tuple[float, Json]]
 
 async def with_streams(bench: Bench) -> None:
     rows = []
-    for cameras, workers, has_ids, is_shared in CASES:
+    for cameras, workers, frames in CASES:
         with bench.deixis("--workers", workers) as server:
-            load, words = await _watch(server, cameras, bench.seconds * 2 / 3, has_ids, is_shared)
-        frames = "Among the words" if is_shared else "With ids" if has_ids else "Without ids"
-        figures = (*map(ms, np.percentile(words, [50, 99])), f"{load.server_seconds / load.seconds:.2f}")
-        rows.append(
-            (str(cameras), str(workers), frames, f"{load.rate - len(words) / load.seconds:,.0f}", *figures)
-        )
+            load, words = await _watch(server, cameras, bench.seconds * 2 / 3, frames)
+        rate, cores = load.rate - len(words) / load.seconds, load.server_seconds / load.seconds
+        latencies = map(ms, np.percentile(words, [50, 99]))
+        rows.append((str(cameras), str(workers), frames, f"{rate:,.0f}", *latencies, f"{cores:.2f}"))
     head = ("Cameras", "Workers", "Frames", "Frames per second", "A word, median", "p99", "Server's cores")
     print_table(f"Cameras at {FRAME_RATE} frames and {WORD_RATE} words a second", head, rows)
 
 
-async def _watch(
-    server: Server, cameras: int, seconds: float, has_ids: bool, is_shared: bool
-) -> tuple[Load, list[float]]:
+async def _watch(server: Server, cameras: int, seconds: float, frames: Frames) -> tuple[Load, list[float]]:
     """The load, and how long each word took."""
-    rng, timelines = Random(0), []
+    rng, load = Random(0), Load(server)
     dialogs = await open_dialogs(server.port, (detections(seed=seed) for seed in range(cameras)))
+    streamed, put = [], []
     for seed, dialog in enumerate(dialogs):
         scenes = (detections(frame=number, seed=seed) for number in count(1))
-        changes = ({"type": "scene", **(scene if has_ids else without_ids(scene))} for scene in scenes)
-        seen, heard = (
-            _paced(rng, changes, FRAME_RATE, seconds),
-            _paced(rng, cycle(SPEECH), WORD_RATE, seconds),
-        )
-        both = [sorted(seen + heard, key=lambda timed: timed[0])] if is_shared else [seen, heard]
-        timelines += zip(repeat(dialog), both)
-    scripts, load = [[frame(event) for _, event in timeline] for _, timeline in timelines], Load(server)
-    async with connected(StreamClient, server.port, len(timelines)) as clients:
-        starts = (frame({"type": "start", "dialog": dialog}) for dialog, _ in timelines)
-        await asyncio.gather(*(client.play([start]) for client, start in zip(clients, starts, strict=True)))
-        now = perf_counter()
-        results = await load.round(clients, scripts, [[now + at for at, _ in each] for _, each in timelines])
+        scenes = map(without_ids, scenes) if frames == Frames.TRACKED else scenes
+        seen = _paced(rng, ({"type": "scene", **scene} for scene in scenes), FRAME_RATE, seconds)
+        heard = _paced(rng, cycle(SPEECH), WORD_RATE, seconds)
+        if frames == Frames.SHARED:
+            streamed.append((dialog, sorted(seen + heard, key=lambda timed: timed[0])))
+        else:
+            streamed.append((dialog, heard))
+            (put if frames == Frames.PUT else streamed).append((dialog, seen))
+    scripts = [[frame(event) for _, event in timeline] for _, timeline in streamed]
+    scripts += [
+        [post(f"/v1/dialogs/{id}/scene", scene, method="PUT") for _, scene in each] for id, each in put
+    ]
+    timelines = [timeline for _, timeline in streamed + put]
+    async with (
+        connected(StreamClient, server.port, len(streamed)) as streams,
+        connected(HttpClient, server.port, len(put)) as others,
+    ):
+        starts = (frame({"type": "start", "dialog": dialog}) for dialog, _ in streamed)
+        await asyncio.gather(*(stream.play([start]) for stream, start in zip(streams, starts, strict=True)))
+        results = await load.round(streams + others, scripts, [[at for at, _ in each] for each in timelines])
     words = []
-    for (_, timeline), result in zip(timelines, results, strict=True):
+    for timeline, result in zip(timelines, results, strict=True):
         for (_, event), reply, taken in zip(timeline, result.replies, result.seconds, strict=True):
             _check(event, reply)
             words += [taken] * (event["type"] != "scene")
@@ -80,8 +93,7 @@ def _paced(rng: Random, supply: Iterable[Json], rate: int, seconds: float) -> Ti
 
 
 def _check(event: Json, reply: Json) -> None:
-    workload.check([reply], "type", ["scores"])
     if event["type"] == "scene":
         workload.check(reply["objects"], "id", map(str, range(10)))
-    elif event in SPEECH[-2:]:
-        workload.check([reply], "best", ["0"])
+    else:
+        workload.check([reply], *(("best", ["0"]) if event in SPEECH[-2:] else ("type", ["scores"])))

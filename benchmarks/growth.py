@@ -14,6 +14,7 @@ from tests.service.talk import TABLE, detections, events
 
 OBJECTS = (25, 256)
 WORDS = (10, 1000)
+PAIRWISE = ("How many things are hidden?", "Which thing is farthest from the others?")
 SPEECH = list(events("+1:grab +2:the +3:red +4:cup +5:left +6:of +7:the +8:laptop ."))
 
 
@@ -50,16 +51,26 @@ async def _by_objects(server: Server, size: int, times: int) -> dict[str, float]
         changed, answered = await client.play(changes), await client.play(questions)
         both = await client.play([each for pair in zip(changes, questions, strict=True) for each in pair])
         await stream.play([frame({"type": "start", "scene": scenes[0]})])
-        heard = await stream.play(list(islice(cycle(map(frame, SPEECH)), times)))
+        # The model keeps what it has made of some words in one scene, so each utterance has its own.
+        spoken = [
+            event for scene in scenes[:: len(SPEECH)] for event in ({"type": "scene", **scene}, *SPEECH)
+        ]
+        heard = await stream.play(list(map(frame, spoken)))
+        pairwise = {text: await client.play([question(dialog, text)] * len(SPEECH)) for text in PAIRWISE}
     workload.check(changed.replies, "objects", (scene["objects"] for scene in scenes))
     for replies in (answered.replies, both.replies[1::2]):
         workload.check(replies, "answer", (answer for _, answer in asked))
     workload.check([reply for reply in heard.replies if reply["final"]], "best", repeat("0"))
+    for text, played in pairwise.items():
+        workload.check(played.replies, "answer", repeat(workload.answer_directly(scenes[-1], text)))
     return {
         "A change of scene": median(changed.seconds),
-        "A word": median(heard.seconds),
+        "A word": median(
+            taken for event, taken in zip(spoken, heard.seconds, strict=True) if event in SPEECH
+        ),
         "A turn": median(answered.seconds),
         "A turn just after a change of scene": median(both.seconds[1::2]),
+        **{f'"{text}"': median(played.seconds) for text, played in pairwise.items()},
     }
 
 

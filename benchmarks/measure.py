@@ -1,6 +1,7 @@
 """Timing, and the tables that come of it."""
 
 import asyncio
+import gc
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -28,10 +29,14 @@ class Load:
         scripts: Sequence[list[bytes]],
         times: Sequence[Iterable[float]] = (),
     ) -> list[Exchanges]:
-        """Each client plays its script, at its `times` if there are any."""
+        """Each client plays its script, at its `times` from now if there are any."""
+        gc.disable()  # a pause of the generator would count as the server's
         server, generator, start = self.server.cpu_seconds(), time.process_time(), time.perf_counter()
         plays = zip(clients, scripts, times or [()] * len(clients), strict=True)
-        results = await asyncio.gather(*(client.play(script, due) for client, script, due in plays))
+        results = await asyncio.gather(
+            *(client.play(script, (start + at for at in due)) for client, script, due in plays)
+        )
+        gc.enable()
         self.seconds += time.perf_counter() - start
         self.generator_seconds += time.process_time() - generator
         self.server_seconds += self.server.cpu_seconds() - server

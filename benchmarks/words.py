@@ -4,7 +4,6 @@ import asyncio
 from collections import defaultdict
 from functools import partial
 from itertools import count, cycle, islice
-from time import perf_counter
 
 from benchmarks import workload
 from benchmarks.load import HttpClient, StreamClient, connected, frame, post
@@ -29,7 +28,7 @@ async def speak(server: Process, model: str, streams: int, seconds: float, pause
         starts = zip(clients, speeches, strict=True)
         await asyncio.gather(*(client.play([frame(speech.start)]) for client, speech in starts))
         scripts = [list(map(frame, speech.events)) for speech in speeches]
-        times = [count(perf_counter(), pause) for _ in clients if pause]
+        times = [count(0, pause) for _ in clients if pause]
         for speech, result in zip(speeches, await load.round(clients, scripts, times), strict=True):
             workload.check_scores(result.replies, speech.replies)
 

@@ -81,6 +81,12 @@ def speeches(model: str) -> list[Speech]:
     return made
 
 
+def answer_directly(scene: Json, question: str) -> str | None:
+    direct = Dialogs()
+    [opened] = direct.answer([{"scene": scene, "caption": ""}])
+    return direct.answer([{"dialog": opened["id"], "question": question}])[0]["answer"]
+
+
 def asked_of(scene: Json) -> list[tuple[str, str]]:
     """Questions on a scene of `detections`, with answers that no model had a part in."""
     labels = [entry["label"] for entry in scene["objects"]]

@@ -35,7 +35,7 @@ class Inventory(NamedTuple):
     """Each attribute, with the values that objects may have."""
     truths: tuple[str, ...]
     numbers: tuple[str, ...]
-    ids: tuple[str, ...]
+    ids: frozenset[str]
 
 
 class Sense(NamedTuple):
@@ -71,7 +71,6 @@ class Glossary:
         self._others = {fact: each for fact, each in self._phrases.items() if fact[0] != self.noun}
         self.classes: dict[str, int] = {}
         """What the scene adds to the classes of each lemma."""
-        self.ids = {phrase(id).text.replace(" ", ""): index for index, id in enumerate(ids)}
         self._classify(map(phrase, ids))
         phrases = (*self._phrases.values(), *self._keys.values(), *map(phrase, ids))
         self.longest = min(max([2, *[len(each.parts) + 1 for each in phrases]]), LONGEST_PHRASE)

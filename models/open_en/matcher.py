@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from propcache import cached_property
+
 from deixis.models.open_en.colours import name_colour
 from deixis.models.open_en.glossary import NO as NO
 from deixis.models.open_en.glossary import YES as YES
@@ -108,7 +110,7 @@ class Matcher:
             tuple([(name, _texts_in(column)) for name, column in self.values.items()]),
             self._truths,
             tuple(self.numbers),
-            tuple([entry["id"] for entry in self._objects]),
+            frozenset([entry["id"] for entry in self._objects]),
         )
         glossary = glossary_of(inventory, self.vocabulary)
         self._glossary = weakref.ref(glossary)
@@ -118,9 +120,11 @@ class Matcher:
     def classes(self) -> dict[str, int]:
         return self.glossary.classes
 
-    @property
+    @cached_property
     def ids(self) -> dict[str, int]:
-        return self.glossary.ids
+        """Spelt as words are, without spaces."""
+        spelt = (self.vocabulary.phrase(entry["id"]).text for entry in self._objects)
+        return {text.replace(" ", ""): index for index, text in enumerate(spelt)}
 
     def words(self) -> list[str]:
         return self.glossary.words()

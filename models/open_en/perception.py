@@ -46,6 +46,7 @@ class OpenPerception:
 
 
 def _prepared(scene: OpenScene) -> OpenScene:
-    if sum(map(len, scene.objects)) + len(scene.labels or ()) > MANY_VALUES:
+    chances = sum([len(value) for entry in scene.objects for value in entry.values() if type(value) is dict])
+    if sum(map(len, scene.objects)) + chances + len(scene.labels or ()) > MANY_VALUES:
         _ = scene.matcher  # now, since a large request is read beside the event loop
     return scene

@@ -94,10 +94,10 @@ def test_scenes_share_a_glossary_while_they_have_the_same_words(model):
         cup = {"label": "cup", "box": [0, 0, 9, 9], "score": 0.9, "open": True}
         return model.perception.read({"objects": [cup | change for change in changes]}).matcher.glossary
 
-    usual = glossary({}, {"label": "fork"})
-    assert glossary({"label": "fork", "score": 0.3}, {"box": [5, 5, 9, 9]}) is usual
+    usual = glossary({"id": "a"}, {"id": "b", "label": "fork"})
+    assert glossary({"id": "b", "label": "fork", "score": 0.3}, {"id": "a", "box": [5, 5, 9, 9]}) is usual
     for change in ({"label": "mug"}, {"open": 1}, {"open": "yes"}, {"rgb": [0, 0, 0]}):
-        assert glossary(change, {"label": "fork"} | change) is not usual
+        assert glossary({"id": "a"} | change, {"id": "b", "label": "fork"} | change) is not usual
 
 
 def test_an_idle_scene_finds_its_glossary_again(model):
