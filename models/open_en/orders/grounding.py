@@ -25,8 +25,9 @@ EXACT_LINKS = (Link.SAME, Link.DIFFERENT, Link.MORE, Link.LESS)
 NO_THING = (WordClass.ADJECTIVE | WordClass.QUALITY).value
 PRONOUNS = (Reference.IT, Reference.THEM)
 FROM_A_VIEW = {Role.LEFT, Role.RIGHT, Role.FRONT, Role.BACK, Link.LEFT, Link.RIGHT, Link.FRONT, Link.BEHIND}
+VAGUE, VAGUELY = {Link.WITH, Link.ACROSS, Role.CORNER, Role.APART}, 0.85
 # The trust in places in a room; and in those that depend on the view, where no viewer is given
-IN_A_ROOM, VIEW_SAID, VIEW_GUESSED = 0.85, 0.7, 0.62
+IN_A_ROOM, VIEW_SAID, VIEW_GUESSED = 0.87, 0.68, 0.58
 MAX_ANCHORS = 32
 THERE, BORNE_OUT = 0.2, 0.7  # how well a landmark's words hold, for it to count at all and in full
 MISREAD = 0.015  # the floor under each relation, so that one misread landmark does not decide
@@ -74,6 +75,7 @@ class Grounder:
             said = {*mention.words, *(link.link for link in mention.links)}
             is_guessed = self.scene.geometry.is_view_unknown and said & FROM_A_VIEW
             belief.trust = (VIEW_SAID if Link.FACING in said else VIEW_GUESSED) if is_guessed else IN_A_ROOM
+            belief.trust *= 1 if VAGUE.isdisjoint(said) else VAGUELY
         return belief
 
     # Its own words

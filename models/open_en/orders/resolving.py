@@ -27,9 +27,10 @@ from deixis.models.resolver.best import LEAD, LEAST_PROBABILITY
 
 HOLDERS = (Link.ON, Link.IN, Link.TOWARD)
 # Places and relations count less for each unchecked word, and by a power of the reading's chance.
-TRUSTED, MISREADING = 0.85, 0.15
+TRUSTED, MISREADING = 0.85, 0.25
 CERTAIN_CUES = {"context", "kind", "looks"}
 PLAIN = 0.9  # the literal score above which people's habits are not consulted
+CLEAR = 0.8  # the least score of an object to act on
 TAKEN = 0.9  # the score of the one that is taken, where any will do
 IN_HAND, ALREADY_THERE = 5, 0.1  # for what is to be put somewhere
 
@@ -186,12 +187,14 @@ def _take_any(choice: Choice, holds: Array) -> None:
 def _single_out(choice: Choice, literal: Array, holds: Array) -> None:
     """Habits may raise a doubt, but never settle one: the words must tell the leader from the rest."""
     scores = choice.scores
-    [close] = ((scores > largest(scores) / LEAD) | (literal > largest(literal) / LEAD)).nonzero()
-    if len(close) > 1:
-        fitting = [index for index in close.tolist() if holds[index] > LEAST_PROBABILITY]
+    top = scores.item(leader := int(scores.argmax()))
+    is_close = (scores > top / LEAD) | (literal > largest(literal) / LEAD)
+    if np.count_nonzero(is_close) > 1 or top < CLEAR:
+        is_close = is_close if np.count_nonzero(is_close) > 1 else scores > top / LEAD**2
+        fitting = (is_close & (holds > LEAST_PROBABILITY)).nonzero()[0].tolist()
         choice.candidates = fitting if len(fitting) > 1 else []
-    elif scores[close[0]] * min(holds[close[0]], choice.match) >= LEAST_PROBABILITY:
-        choice.chosen = close.tolist()
+    elif top * min(holds[leader], choice.match) >= LEAST_PROBABILITY:
+        choice.chosen = [leader]
 
 
 def _together(choices: list[Choice]) -> Choice:
