@@ -1,19 +1,29 @@
 """`deixis-train confidences` and `deixis-train pronunciations`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 from statistics import fmean
 from typing import Annotated
 
 from typer import Argument, Option
+from wordfreq import word_frequency
 
 from deixis.models.bundle import Bundle
+from deixis.models.domain import Domain
 from deixis.models.errors import SetupError
 from deixis.models.hearing.sounds import PRONUNCIATIONS, write_pronunciations
-from deixis.models.open_en.runner import OpenModel, OpenSettings
+from deixis.models.hearing.word_pairs import WORD_PAIRS, write_word_pairs
+from deixis.models.open_en.lexicon import Lexicon
+from deixis.models.open_en.meaning import ORDERS
+from deixis.models.open_en.orders.expectations import class_of
+from deixis.models.open_en.runner import EVERYDAY, LEXICON, SHIPPED, OpenModel, OpenSettings
+from deixis.models.open_en.vocabulary import Vocabulary
 from deixis.models.resolver.runner import Resolver
+from deixis.training.open_en.fillers import Fillers
+from deixis.training.open_en.generator import ENGLISH, Generator
 from deixis.training.orders.evaluate import follow_all
 from deixis.training.orders.recordings import read_episodes
 from deixis.training.resolver.evaluate import follow
@@ -23,7 +33,13 @@ from deixis.training.wording import common_words
 ODDS = (1, 3, 10, 30, 100, 300, 1000)
 IGNORING = 1e12  # every confidence above 0 counts in full
 LEAST_SCORE, TOLERANCE = 0.01, 0.01  # one lost utterance must not decide; a loss this near the least will do
-WORDS = 60_000
+WORDS, SENTENCES, OTHER_SENTENCES = (
+    60_000,
+    60_000,
+    0.15,
+)  # the last is the share kept of those that are no order
+NEGATED = "isn aren wasn doesn don didn shouldn mustn"
+ENDINGS, ENDINGS_SHARE = {"s": "S", "t": "T", "d": "D", "m": "M", "ll": "L", "re": "ER", "ve": "V"}, 0.003
 
 Outcomes = Callable[[float], list[tuple[dict[str, float], str]]]
 """From `confidence_odds` to each utterance's last scores, and its target."""
@@ -90,8 +106,25 @@ def pronunciations(
         Path, Argument(exists=True, help="The CMU Pronouncing Dictionary, as PocketSphinx has it.")
     ],
 ) -> None:
-    """Rebuild the table of how the commonest English words sound."""
-    common = set(common_words(count=WORDS))
-    entries = map(str.split, dictionary.read_text(encoding="utf-8").splitlines())
-    write_pronunciations({word: phones for word, *phones in entries if word in common}, PRONUNCIATIONS)
-    print(f"Wrote {PRONUNCIATIONS}")
+    """Rebuild the tables of how the commonest English words sound, and of which follow which."""
+    lines = map(str.split, dictionary.read_text(encoding="utf-8").splitlines())
+    phones, common = {word: phones for word, *phones in lines}, common_words(count=WORDS)
+    entries = {word: (phones[word], word_frequency(word, "en")) for word in common if word in phones}
+    for word in NEGATED.split():  # text is split at its apostrophes
+        entries[word] = phones[f"{word}'t"][:-1], word_frequency(f"{word}'t", "en")
+    entries |= {ending: ([phone], ENDINGS_SHARE) for ending, phone in ENDINGS.items()}
+    write_pronunciations(entries, PRONUNCIATIONS)
+    write_word_pairs(_sentences(), WORD_PAIRS)
+    print(f"Wrote {PRONUNCIATIONS} and {WORD_PAIRS}")
+
+
+def _sentences() -> Iterator[list[str]]:
+    """From the grammar: mostly orders, as a stream is."""
+    rng, grammar = Random(0), set(ENGLISH.words())
+    vocabulary = Vocabulary(Lexicon.load(Bundle.open(SHIPPED).read(LEXICON)), [Domain.load(EVERYDAY)])
+    generator = Generator(Fillers(vocabulary, grammar))
+    for _ in range(SENTENCES):
+        line, operations, *_ = generator.sentence(rng)
+        if operations[0] in ORDERS or rng.random() < OTHER_SENTENCES:
+            pairs = zip(line.words, line.classes, strict=True)
+            yield [word if word in grammar else class_of(classes) for word, classes in pairs]

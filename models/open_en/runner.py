@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -30,7 +30,7 @@ from deixis.models.open_en.meaning import ORDERS, Link, Meaning, Mention, Operat
 from deixis.models.open_en.memory import Memory
 from deixis.models.open_en.orders.hearing import versions
 from deixis.models.open_en.orders.listener import VECTORS, Listener, Versions, is_an_order, load_rerankers
-from deixis.models.open_en.orders.mending import Mender, with_mends
+from deixis.models.open_en.orders.mending import Mender, Rereading, with_mends
 from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.perception import OpenPerception
 from deixis.models.open_en.reader import LineReader, Pending
@@ -77,8 +77,9 @@ class Batch(NamedTuple):
     """Of each utterance's versions."""
 
 
-Read = tuple[Line, Sequence[Reading], Versions]
-"""An utterance's line; the readings of what it may settle, then its own; and its versions."""
+Said = tuple[Versions, list[Rereading]]
+Read = tuple[Line, list[Said]]
+"""An utterance's line; and the versions and mends of what it may settle, then its own."""
 
 
 class Heard(NamedTuple):
@@ -151,12 +152,9 @@ class OpenModel(DialogModel):
     def finish(
         self, states: Sequence[OpenState], utterances: Sequence[Utterance], ran: Batch
     ) -> list[tuple[OpenState, Answer]]:
-        results = []
-        for state, utterance, (line, readings, heard) in zip(
-            states, utterances, self._decode(utterances, ran), strict=True
-        ):
-            if not utterance.is_caption:
-                readings, heard = self.mender.mend(state.scene, state.memory, readings, heard)
+        results, decoded = [], self._decode([state.scene for state in states], utterances, ran)
+        for state, utterance, (line, said) in zip(states, utterances, decoded, strict=True):
+            readings, heard = self._weigh(state, said)
             after, answer = self.reply(state, readings, utterance.is_caption, heard)
             if readings[-1].mended:
                 answer = answer._replace(understood=with_mends(answer.understood, readings[-1]))
@@ -170,17 +168,31 @@ class OpenModel(DialogModel):
         changes, utterances = zip(*turns, strict=True)
         _, *scenes = accumulate(changes, lambda last, new: new or last, initial=state.scene)
         ran = self.run(self.prepare(list(map(self.start, scenes)), utterances))
-        for scene, (_, readings, heard) in zip(scenes, self._decode(utterances, ran), strict=True):
-            readings, heard = self.mender.mend(scene, state.memory, readings, heard)
-            state, _ = self.reply(self.change_scene(state, scene), readings, False, heard)
+        for scene, (_, said) in zip(scenes, self._decode(scenes, utterances, ran), strict=True):
+            state = self.change_scene(state, scene)
+            readings, heard = self._weigh(state, said)
+            state, _ = self.reply(state, readings, False, heard)
             yield state
 
-    def _decode(self, utterances: Sequence[Utterance], ran: Batch) -> Iterator[Read]:
-        rows, end = self.reader.finish(ran.pending), 0
+    def _decode(
+        self, scenes: Sequence[OpenScene], utterances: Sequence[Utterance], ran: Batch
+    ) -> Iterator[Read]:
+        rows = iter(self.reader.finish(ran.pending))
+        parts = [
+            (scene, part, [(share, next(rows)) for share in (shares if part is utterance else [1.0])])
+            for scene, utterance, shares in zip(scenes, utterances, ran.shares, strict=True)
+            for part in (*utterance.settles, utterance)
+        ]
+        rereadings = self.mender.reread([(scene, part, heard[-1][1]) for scene, part, heard in parts])
+        said, end = zip((heard for *_, heard in parts), rereadings, strict=True), 0
         for utterance, shares in zip(utterances, ran.shares, strict=True):
-            start, end = end, end + len(utterance.settles) + len(shares)
-            earlier, own = rows[start : end - len(shares)], rows[end - len(shares) : end]
-            yield ran.pending.lines[end - 1], [*earlier, own[-1]], list(zip(shares, own, strict=True))
+            end += len(utterance.settles) + len(shares)
+            yield ran.pending.lines[end - 1], list(islice(said, len(utterance.settles) + 1))
+
+    def _weigh(self, state: OpenState, said: list[Said]) -> tuple[list[Reading], Versions]:
+        """The readings of what an utterance may settle, then its own; and its versions."""
+        weighed = [self.mender.versions(state.scene, state.memory, *each) for each in said]
+        return [heard[-1][1] for heard in weighed], weighed[-1]
 
     def readings(self, states: Sequence[OpenState], texts: Sequence[str]) -> tuple[list[Line], list[Reading]]:
         pairs = zip(states, map(self.read, texts), strict=True)

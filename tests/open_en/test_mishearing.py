@@ -18,9 +18,14 @@ TOYS = [
 ]
 
 
-def heard(model, scene, text):
+def typed(model, scene, text):
     (conversation := Conversation(model, scene)).ask(text)
     return conversation.last
+
+
+def heard(model, scene, text, confidence=0.4):
+    state = model.start(model.perception.read({"objects": scene}))
+    return model.step([state], [model.read(text, confidences=[confidence] * len(text.split()))])[0][1]
 
 
 @pytest.mark.parametrize(
@@ -33,11 +38,12 @@ def heard(model, scene, text):
     ],
 )
 def test_nonsense_that_sounds_like_the_scene_is_mended(model, text, target):
+    assert typed(model, TOYS, text).pointing.main.targets == [target]
     assert heard(model, TOYS, text).pointing.main.targets == [target]
 
 
 def test_understood_shows_the_mends(model):
-    understood = heard(model, TOYS, "the read cuba").understood
+    understood = typed(model, TOYS, "the read cuba").understood
     assert understood == 'description: the red cube ["red" for "read", "cube" for "cuba"]'
 
 
@@ -54,15 +60,30 @@ def test_understood_shows_the_mends(model):
     ],
 )
 def test_what_is_not_there_or_not_wanted_gets_no_target(model, text):
-    pointing = heard(model, TOYS, text).pointing
-    assert not (pointing and pointing.main.targets)
+    for answer in (typed(model, TOYS, text), heard(model, TOYS, text)):
+        assert not (answer.pointing and answer.pointing.main.targets)
 
 
-def test_a_real_word_leans_toward_what_it_sounds_like(model):
-    pointing = (answer := heard(model, TOYS, "pick up the wall")).pointing
-    assert answer.understood.endswith('[perhaps "ball" for "wall"]')
-    assert max(pointing.scores, key=pointing.scores.get) == "ball"
-    assert pointing.no_match > 0.5
+@pytest.mark.parametrize(
+    ("text", "leader"),
+    [("pick up the wall", "ball"), ("it s you that is blue", "c"), ("the cube on the last", "a")],
+)
+def test_real_words_lean_toward_what_they_sound_like(model, text, leader):
+    pointing = (answer := heard(model, TOYS, text)).pointing
+    assert "[perhaps " in answer.understood
+    assert max(pointing.scores, key=pointing.scores.get) == leader
+    assert pointing.main.targets == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["pick up the wall", "the cube with the code", "pass me the ball would you", "take the white cube"],
+)
+def test_real_words_that_were_typed_stand(model, text):
+    assert (
+        "["
+        not in typed(model, [*TOYS, thing("cone", "cone", [0, 0, 9, 9], material="wood")], text).understood
+    )
 
 
 def test_questions_are_mended_and_can_be_settled(model):
@@ -86,7 +107,7 @@ def test_a_replay_mends_as_the_turn_did(model):
 def test_well_heard_words_are_not_reread(model, text):
     state = model.start(model.perception.read(DESK))
     _, [reading] = model.readings([state], [text])
-    assert model.mender.sound_alikes.mends(reading, state.scene.matcher) == []
+    assert model.mender.reread([(state.scene, model.read(text, confidences=()), reading)]) == [[]]
 
 
 def test_sounds():

@@ -1,111 +1,141 @@
 """Rereading an utterance with its misheard words mended, to see whether it then makes more sense here."""
 
-import heapq
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from deixis.models.open_en.meaning import Link, Role
+from deixis.models.dialog.model import Utterance
+from deixis.models.open_en.meaning import Link, Operation, Role
 from deixis.models.open_en.memory import Memory
+from deixis.models.open_en.orders.belief import largest
 from deixis.models.open_en.orders.listener import Listener, Versions
-from deixis.models.open_en.orders.mishearing import Mend, SoundAlikes
+from deixis.models.open_en.orders.mishearing import Decoder, Mends
+from deixis.models.open_en.orders.resolving import Choice
 from deixis.models.open_en.reader import LineReader
 from deixis.models.open_en.reading import Reading
 from deixis.models.open_en.scene import OpenScene
 
-MAX_WORDS, MAX_MENDS, MAX_REREADINGS = 30, 12, 4
+MAX_WORDS = 30
 POINTLESS, VAGUE = 0.1, 0.3  # how likely words are that fit nothing, or several things, and not one
-WORTH_REREADING, NEGLIGIBLE = 0.3, 0.03  # the odds that mends could reach at best, and that they did reach
+WORTH_REREADING, BEHIND = -1.0, -2.5  # the least log odds of mends; and against the likeliest
+TEMPERATURE, NEGLIGIBLE = 1.4, 0.1  # for those log odds, which claim too much; the least odds in the end
+SURE_READING, SURE_WORD, LEAST_CHANCE = 0.9, 0.5, 0.01
 TOO_UNSURE_TO_ACT = 0.45
+DESCRIBING = (Role.NOUN, Role.TERM, Role.ASIDE, Role.ATTRIBUTE)
+
+
+class Rereading(NamedTuple):
+    odds: float
+    """Against the words as they were heard, whatever the conversation."""
+    reading: Reading
+    is_safe: bool
 
 
 class Mender:
     def __init__(self, reader: LineReader, listener: Listener) -> None:
-        self.reader, self.listener, self.sound_alikes = reader, listener, SoundAlikes(reader.speller)
+        self.reader, self.listener, self.decoder = reader, listener, Decoder(reader.speller.vocabulary)
 
-    def mend(
-        self, scene: OpenScene, memory: Memory, readings: Sequence[Reading], heard: Versions
-    ) -> tuple[Sequence[Reading], Versions]:
-        """`readings` are of what the utterance may settle, and then its own; `heard` are its versions."""
-        earlier = [self._versions(scene, memory, [(1, reading)])[-1][1] for reading in readings[:-1]]
-        versions = self._versions(scene, memory, heard)
-        return [*earlier, versions[-1][1]], versions
-
-    def _versions(self, scene: OpenScene, memory: Memory, heard: Versions) -> Versions:
-        """Those that were heard, and any mended ones. The last is the one to answer."""
-        *shorter, (share, literal) = heard
-        if not (rereadings := sorted(self._rereadings(scene, memory, literal), key=lambda each: each[0])):
-            return heard
-        total = 1 + sum(odds for odds, _ in rereadings)
-        whole = [(share, literal), *rereadings] if rereadings[-1][0] > 1 else [*rereadings, (share, literal)]
-        *others, (odds, last) = shorter + whole
-        if last.mended:
-            last = last._replace(chance=last.chance * odds / total)
-        return [(odds / total, reading) for odds, reading in (*others, (odds, last))]
-
-    def _rereadings(self, scene: OpenScene, memory: Memory, literal: Reading) -> Versions:
-        """Each with its odds against the words as they were heard."""
-        if len(literal.words) > MAX_WORDS or not scene.objects:
-            return []
-        if not (mends := self.sound_alikes.mends(literal, scene.matcher)):
-            return []
-        as_heard, found = self._sense(scene, memory, literal)
-        mends = [mend for mend in mends if mend.is_safe or not found]  # no mere guess undoes an order
-        choices = [each for each in _combined(mends) if _odds(each) > WORTH_REREADING * as_heard]
-        lines = [self.reader.speller.line(_mended(literal.words, each), scene.matcher) for each in choices]
-        rereadings = []
-        for choice, reading in zip(choices, self.reader(lines), strict=True):
-            is_safe = all(mend.is_safe for mend in choice)
-            if not _may_replace(reading, literal, is_safe):
-                continue
-            if (odds := _odds(choice) * self._sense(scene, memory, reading)[0] / as_heard) > NEGLIGIBLE:
+    def reread(self, heard: Sequence[tuple[OpenScene, Utterance, Reading]]) -> list[list[Rereading]]:
+        """For each utterance. The network runs once for all."""
+        found, lines = [], []
+        for at, (scene, utterance, literal) in enumerate(heard):
+            for odds, mends in self._mends(scene, utterance, literal):
+                words = _mended(utterance.words, mends)
+                lines.append(self.reader.speller.line(words, scene.matcher, False, utterance.is_asked))
+                found.append((at, odds, mends))
+        rereadings: list[list[Rereading]] = [[] for _ in heard]
+        for (at, odds, mends), reading in zip(found, self.reader(lines) if lines else (), strict=True):
+            (_, utterance, literal), is_safe = heard[at], all(mend.is_safe for mend in mends)
+            if _may_replace(reading, literal, is_safe):
                 ordering = min(reading.ordering, 1 if is_safe else TOO_UNSURE_TO_ACT)
-                mended = [(mend.heard, mend.said) for mend in choice]
-                rereadings.append((odds, reading._replace(ordering=ordering, mended=mended)))
+                mended = [(" ".join(utterance.words[each.start : each.stop]), each.said) for each in mends]
+                reading = reading._replace(ordering=ordering, mended=mended)
+                rereadings[at].append(Rereading(math.exp(odds / TEMPERATURE), reading, is_safe))
         return rereadings
 
-    def _sense(self, scene: OpenScene, memory: Memory, reading: Reading) -> tuple[float, list[int]]:
-        """How likely someone is to say this here, up to about 1; and its targets."""
+    def _mends(self, scene: OpenScene, utterance: Utterance, literal: Reading) -> list[tuple[float, Mends]]:
+        """A turn may well have been typed, so only a stream's words are guessed at."""
+        words, confidences = utterance.words, utterance.confidences
+        if utterance.is_caption or len(words) > MAX_WORDS or not scene.objects:
+            return []
+        if min(confidences, default=1) > SURE_WORD and _is_sound(scene, literal):
+            return []
+        found = self.decoder.mends(scene.matcher.glossary, words, confidences, not utterance.is_streamed)
+        return [(odds, mends) for odds, mends in found if odds > max(WORTH_REREADING, found[0][0] + BEHIND)]
+
+    def versions(
+        self, scene: OpenScene, memory: Memory, heard: Versions, rereadings: Sequence[Rereading]
+    ) -> Versions:
+        """Those that were heard, and any mended ones. The last is the one to answer."""
+        if not rereadings:
+            return heard
+        *shorter, (share, literal) = heard
+        as_heard, target = self._sense(scene, memory, literal)
+        whole = [(share, literal)]
+        for odds, reading, is_safe in rereadings:
+            if odds * reading.chance**2 < NEGLIGIBLE * as_heard:
+                continue
+            sense, other = self._sense(scene, memory, reading)
+            withholds = not is_safe and target and other and target.chosen == [other.scores.argmax()]
+            if odds * sense > NEGLIGIBLE * as_heard and not withholds:  # a target with which it agrees
+                whole.append((odds * sense / as_heard, reading))
+        whole.sort(key=lambda version: version[0] if version[1].mended else 1)
+        total = sum(odds for odds, _ in shorter + whole)
+        *others, (share, last) = [(odds / total, reading) for odds, reading in shorter + whole]
+        return [*others, (share, last._replace(chance=last.chance * share) if last.mended else last)]
+
+    def _sense(self, scene: OpenScene, memory: Memory, reading: Reading) -> tuple[float, Choice | None]:
+        """How likely someone is to say this here, up to about 1; and what it points at."""
         if _is_a_question(reading):
-            return math.sqrt(reading.chance), []
-        target = self.listener.plan(scene, memory, [(1, reading)]).main.target
-        clarity = 1 if target.chosen else max(target.scores.max(), VAGUE)
-        return float(POINTLESS + target.match * clarity) * math.sqrt(reading.chance), target.chosen
+            return max(reading.chance, LEAST_CHANCE) ** 2, None
+        target = self.listener.follow(scene, memory, reading).main.target
+        clarity = 1 if target.chosen else max(largest(target.scores), VAGUE)
+        match = target.match / (TOO_UNSURE_TO_ACT if _is_a_guess(reading) else 1)
+        return (POINTLESS + match * clarity) * max(reading.chance, LEAST_CHANCE) ** 2, target
 
 
 def with_mends(understood: str, reading: Reading) -> str:
     """As in 'take: the red cube ["red" for "read"]'."""
     mends = ", ".join(f'"{said}" for "{heard}"' for heard, said in reading.mended)
-    is_a_guess = reading.is_order and reading.ordering <= TOO_UNSURE_TO_ACT
-    return f"{understood} [{'perhaps ' * is_a_guess}{mends}]" if understood else understood
+    return f"{understood} [{'perhaps ' * _is_a_guess(reading)}{mends}]" if understood else understood
+
+
+def _is_sound(scene: OpenScene, reading: Reading) -> bool:
+    """Whether the network is sure of it, and the scene has a use for each word that describes."""
+    described = [
+        (word, tag.role)
+        for word, tag in zip(reading.words, reading.tags, strict=True)
+        if tag.role in DESCRIBING
+    ]
+    if reading.passed_over or (
+        described and (reading.chance < SURE_READING or reading.operation == Operation.OUTSIDE)
+    ):
+        return False
+    classes, phrase = scene.matcher.classes, scene.vocabulary.phrase
+    return all(
+        phrase(word).lemma in classes
+        or phrase(word).entry
+        or scene.matcher.match(word, role == Role.NOUN).sure
+        for word, role in described
+    )
 
 
 def _may_replace(reading: Reading, literal: Reading, is_safe: bool) -> bool:
-    """No mend loses a "not" or makes an order of a question. Only safe ones change what is asked."""
-    if _is_a_question(literal) or _is_a_question(reading):
-        is_allowed = is_safe and _is_a_question(reading)
-        return is_allowed and _negations(reading) == _negations(literal)
+    """No mend loses a "not", and no safe one makes an order of a question. No guess changes what is asked."""
+    if _is_a_question(reading) or (_is_a_question(literal) and (is_safe or literal.chance > SURE_READING)):
+        return is_safe and _is_a_question(reading) and _negations(reading) == _negations(literal)
     return _negations(reading) >= _negations(literal)
 
 
-def _combined(mends: Sequence[Mend]) -> list[list[Mend]]:
-    """The likeliest sets of mends that do not overlap."""
-    sets: list[list[Mend]] = [[]]
-    likeliest = heapq.nlargest(MAX_MENDS, mends, key=lambda mend: mend.odds)
-    for mend in sorted(likeliest, key=lambda mend: mend.places.start):
-        sets += [[*each, mend] for each in sets if not each or each[-1].places.stop <= mend.places.start]
-        sets[1:] = heapq.nlargest(MAX_REREADINGS, sets[1:], key=_odds)
-    return sets[1:]
-
-
-def _odds(mends: Sequence[Mend]) -> float:
-    return math.prod(mend.odds for mend in mends)
-
-
-def _mended(words: Sequence[str], mends: Sequence[Mend]) -> list[str]:
+def _mended(words: Sequence[str], mends: Mends) -> list[str]:
     words = list(words)
     for mend in reversed(mends):
-        words[mend.places.start : mend.places.stop] = [mend.said]
-    return " ".join(words).split()
+        words[mend.start : mend.stop] = mend.said.split()
+    return words
+
+
+def _is_a_guess(reading: Reading) -> bool:
+    return bool(reading.mended) and reading.is_order and reading.ordering <= TOO_UNSURE_TO_ACT
 
 
 def _is_a_question(reading: Reading) -> bool:

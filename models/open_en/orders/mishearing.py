@@ -1,146 +1,145 @@
-"""What a recogniser may have got wrong: words that the scene has no use for, and that sound like its own."""
+"""What may have been said where a recogniser heard these words: a beam search, a word at a time.
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import Enum
+A path's score is the log of how much likelier its sounds are here than in English at large. That weighs how
+well its words follow one another, whether the scene has them, and how they sound beside what was heard.
+"""
+
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
-from statistics import fmean
+from operator import itemgetter
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from rapidfuzz import process
-from rapidfuzz.distance import Indel
-
-from deixis.models.hearing.sounds import sound_of
+from deixis.models.hearing.sounds import rarity_of, sound_of
+from deixis.models.hearing.word_pairs import ADJECTIVE, LABEL, OTHER, START, THING, VALUE, word_pairs
+from deixis.models.open_en.glossary import Glossary
 from deixis.models.open_en.lexicon import WordClass
-from deixis.models.open_en.matcher import Matcher
-from deixis.models.open_en.meaning import Operation, Role
-from deixis.models.open_en.reading import Reading, Speller
+from deixis.models.open_en.orders.caching import weakly_cached
+from deixis.models.open_en.orders.expectations import (
+    Phrase,
+    Phrases,
+    class_of,
+    in_any_scene,
+    in_scene,
+    synonyms_in,
+)
+from deixis.models.open_en.vocabulary import Vocabulary
 
-IN_ANY_SCENE = "left right front back behind middle between beside closest nearest furthest one thing no"
-MAX_VALUES, LONGEST_VALUE = 256, 40  # of a scene; in characters
-CACHED_SPANS = 128
-DESCRIBING = (Role.NOUN, Role.TERM, Role.ASIDE, Role.ATTRIBUTE)
-IDLE = (Role.NONE, Role.VOID, Role.EARLIER)
-SURE_READING = 0.9  # above this chance, its words of grammar are taken as heard, but for homophones
-ALIKE, CLOSE = 0.35, 0.2  # the share of two sounds' features that may differ: for any mend, and a safe one
+BEAM, LONGEST_SPAN = 4, 3
+CACHED_SCENES, CACHED_SPANS, CACHED_BEAMS = 512, 4096, 2048
+CLOSE, RARE = 0.2, 10.5  # for a safe mend: the share of features that differ; the heard word's rarity
+MEANINGFUL = (WordClass.THING | WordClass.ADJECTIVE | WordClass.QUALITY | WordClass.PROPERTY).value
+VERBAL = (WordClass.VERB | WordClass.ING | WordClass.ED | WordClass.ADVERB).value
 
-# What adds to the log odds that one word was said where another was heard, from a study of PocketSphinx.
-PER_FEATURE, PER_DIFFERENCE = 0.25, -0.55
-HOMOPHONE, LABEL, SYNONYM, SECOND_WORD = 1.5, 1.0, -1.5, -1.5
-LEAST_ODDS, LEAST_FOR_GRAMMAR = 0.04, 0.25  # the second, to make anything but a label of a word of grammar
-
-
-class Suspect(Enum):
-    """A kind of heard word, with its log odds."""
-
-    SENSELESS = 0.0  # "the red cuba"
-    GRAMMAR = -1.5  # "the great thing"
-    SENSIBLE = -1.6  # "the bowl", where there is none
-    PARTICLE = -2.0  # "the grey you"
+# In nats, fitted to PocketSphinx. That a span was misheard, by the recogniser's confidence:
+IF_SURE, IF_IN_DOUBT, PER_DOUBT, AFTER_A_MEND = -6.5, -2.0, 1.5, 2.0
+# That it was a certain phrase, by the features of their sounds and the heard words' rarity and number:
+PER_SHARED, PER_DIFFERING, PER_RARITY, PER_WORD, GRAMMAR = 0.62, -0.92, 0.4, -1.0, -1.0
+# For a word that counts only as its class, minus the log of that class's share of English:
+CLASS_RARITY = {THING: 3.5, ADJECTIVE: 0.5, OTHER: 1.5, LABEL: 4.0, VALUE: 4.0}
+LEAST_LIKENESS, WORST_PATH = 0.0, -4.5  # to be tried; to be kept, against the words as they were heard
 
 
 class Mend(NamedTuple):
-    places: range
-    heard: str
+    start: int
+    stop: int
     said: str
-    odds: float
-    """Against the words as they were heard."""
     is_safe: bool
-    """To act on: it makes sense of nonsense that is close, or of a word of grammar that sounds the same."""
+    """To act on: it sounds the same as a word that names nothing, or nearly the same as nonsense."""
 
 
-@dataclass(frozen=True, eq=False)
-class Expected:
-    """The words that a scene makes likely."""
-
-    priors: dict[str, float]
-    """Their log odds."""
-    sounds: dict[str, str]
-    homophones: frozenset[str]
-    """The same sounds, to look one up."""
+Mends = tuple[Mend, ...]
+Path = tuple[float, str, Mends]
+"""Its score, its last word as `WordPairs` knows it, and its mends."""
+Heard = tuple[tuple[str, float], ...]
+"""Words with their confidences."""
+Alike = tuple[Phrase, float, bool]
+"""What may have been said; its score, but for the word before; and whether it is safe."""
 
 
-class SoundAlikes:
-    def __init__(self, speller: Speller) -> None:
-        self.vocabulary, self.grammar = speller.vocabulary, speller.indices
-        self._expected: WeakKeyDictionary[Matcher, Expected] = WeakKeyDictionary()
-        self._synonyms: dict[str, list[str]] = defaultdict(list)
-        for word in self.vocabulary.known:
-            for value in self.vocabulary.values_for(self.vocabulary.phrase(word)):
-                self._synonyms[value].append(word)
+class Decoder:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary, self.pairs = vocabulary, word_pairs()
+        grammar, synonyms = in_any_scene(self.pairs), synonyms_in(vocabulary)
+        self._expected = weakly_cached(CACHED_SCENES)(lambda scene: in_scene(scene, synonyms, self.pairs))
+        self._in_grammar = lru_cache(CACHED_SPANS)(lambda words: [*self._alike(grammar, words, GRAMMAR)])
+        self._said = weakly_cached(CACHED_SPANS)(self._may_have_said)
+        self._beam = weakly_cached(CACHED_BEAMS)(self._step)
 
-    def mends(self, reading: Reading, matcher: Matcher) -> list[Mend]:
-        """For single words, and for pairs."""
-        suspects = dict(self._suspects(reading, matcher))
-        spans = [range(at, end + 1) for at in suspects for end in (at, at + 1) if end in suspects]
-        return [
-            Mend(span, heard, *found)
-            for span in spans
-            for heard in [" ".join(reading.words[span.start : span.stop])]
-            for found in _alike(heard, tuple(suspects[at] for at in span), self._expect(matcher))
+    def mends(
+        self, glossary: Glossary, words: Sequence[str], confidences: Sequence[float], only_safe: bool
+    ) -> list[tuple[float, Mends]]:
+        """Sets of mends, the likeliest first, each with its log odds against the words as they were heard."""
+        if only_safe and not any(self._has_a_safe_mend(glossary, word) for word in words):
+            return []
+        heard = tuple(zip(words, confidences or [1] * len(words), strict=True))
+        (literal, _, _), *paths = self._beam(glossary, heard, only_safe)
+        return [(score - literal, mends) for score, _, mends in paths]
+
+    def _has_a_safe_mend(self, glossary: Glossary, word: str) -> bool:
+        return self._names_nothing(word) and any(is_safe for *_, is_safe in self._said(glossary, (word,)))
+
+    def _step(self, glossary: Glossary, heard: Heard, only_safe: bool) -> list[Path]:
+        """The words as they were heard, and then the best mended paths."""
+        if not heard:
+            return [(0, START, ())]
+        follows, stop = self.pairs.log_chance, len(heard)
+        token, own = self._as_heard(glossary, heard[-1][0])
+        before = self._beam(glossary, heard[:-1], only_safe)
+        literal, *found = [
+            (score + follows(last, token) + own, token, mends) for score, last, mends in before
         ]
+        least = literal[0] + WORST_PATH
+        for start in range(stop - 1, max(stop - (1 if only_safe else LONGEST_SPAN), 0) - 1, -1):
+            words, confidences = zip(*heard[start:], strict=True)
+            if not self._may_be_misheard(glossary, words[0]):
+                break
+            doubt = 1 - sum(confidences) / len(confidences)
+            misheard = IF_IN_DOUBT + PER_DOUBT * doubt if doubt else IF_SURE
+            for phrase, own, is_safe in self._said(glossary, words):
+                for score, last, mends in self._beam(glossary, heard[:start], only_safe):
+                    score += misheard + AFTER_A_MEND * bool(mends) + follows(last, phrase.first) + own
+                    if score > least and (is_safe or not only_safe):
+                        found.append((score, phrase.last, (*mends, Mend(start, stop, phrase.text, is_safe))))
+        found.sort(key=itemgetter(0), reverse=True)
+        return [literal, *[path for path in found[:BEAM] if path[0] > least]]
 
-    def _suspects(self, reading: Reading, matcher: Matcher) -> Iterator[tuple[int, Suspect]]:
+    def _as_heard(self, glossary: Glossary, word: str) -> tuple[str, float]:
+        """What the word counts as, and its score but for the word before."""
+        if word in self.pairs.words and word not in glossary.classes:
+            return word, rarity_of(word)
+        if expected := self._expected(glossary).by_text.get(word):
+            return expected.first, expected.log_chance + rarity_of(word)
+        phrase = self.vocabulary.phrase(word)
+        token = class_of(phrase.classes | glossary.classes.get(phrase.lemma, 0))
+        return token, CLASS_RARITY[token]
+
+    def _may_be_misheard(self, glossary: Glossary, word: str) -> bool:
         """Never a word of the vocabulary: "white" is not "right", even where the scene gives no colours."""
-        is_sure = reading.chance > SURE_READING and reading.operation != Operation.OUTSIDE
-        is_sure |= not any(tag.role in DESCRIBING for tag in reading.tags)  # "could you", so far
-        for at, (word, tag) in enumerate(zip(reading.words, reading.tags, strict=True)):
-            is_idle = tag.role in IDLE and word in self.grammar
-            if tag.role not in IDLE and tag.role not in DESCRIBING:
-                continue
-            if is_idle and is_sure and sound_of(word) not in self._expect(matcher).homophones:
-                continue
-            phrase = self.vocabulary.phrase(word)
-            if phrase.entry or phrase.lemma in matcher.classes or phrase.lemma in self.vocabulary.attributes:
-                continue
-            if is_idle:
-                yield at, Suspect.GRAMMAR if phrase.classes else Suspect.PARTICLE
-                continue
-            match = matcher.match(word, tag.role == Role.NOUN)
-            if not (match.sure or match.doubtful or match.loose):
-                is_adjective = tag.role != Role.NOUN and phrase.classes & WordClass.ADJECTIVE
-                is_sensible = is_adjective or phrase.classes & WordClass.THING or phrase.senses
-                yield at, Suspect.SENSIBLE if is_sensible else Suspect.SENSELESS
+        return word not in glossary.classes and word not in self.vocabulary.values
 
-    def _expect(self, matcher: Matcher) -> Expected:
-        if (expected := self._expected.get(matcher)) is None:
-            texts = (matcher.likeliest(at, name) for name, column in matcher.values.items() for at in column)
-            short = dict.fromkeys(text for text in texts if text and len(text) <= LONGEST_VALUE)
-            own = list(map(self.vocabulary.phrase, islice(short, MAX_VALUES)))
-            priors = {word: SYNONYM for phrase in own for word in self._synonyms.get(phrase.value, ())}
-            priors |= dict.fromkeys(IN_ANY_SCENE.split(), 0)
-            priors |= {word: 0 for phrase in own for word in (phrase.text, *phrase.text.split())}
-            sounds = {word: sound for word in priors if (sound := sound_of(word))}
-            for word in sounds:
-                if matcher.classes.get(self.vocabulary.lexicon.lemma(word), 0) & WordClass.LABEL.value:
-                    priors[word] += LABEL
-            expected = Expected(priors, sounds, frozenset(sounds.values()))
-            self._expected[matcher] = expected
-        return expected
+    def _may_have_said(self, glossary: Glossary, words: tuple[str, ...]) -> list[Alike]:
+        if len(words) == 1 and self.vocabulary.phrase(words[0]).lemma in glossary.classes:
+            return []
+        return [*self._alike(self._expected(glossary), words, 0), *self._in_grammar(words)]
 
+    def _alike(self, phrases: Phrases, words: tuple[str, ...], bias: float) -> Iterator[Alike]:
+        if not (sound := sound_of(" ".join(words))):
+            return
+        bias += PER_RARITY * sum(map(rarity_of, words)) + PER_WORD * (len(words) - 1)
+        for phrase, shared, differing in phrases.alike(sound):
+            likeness = bias + PER_SHARED * shared + PER_DIFFERING * differing
+            if (
+                likeness > LEAST_LIKENESS
+                and (said := phrase.text.split())[0] != words[0]
+                and said[-1] != words[-1]
+            ):
+                is_safe = len(words) == 1 and self._is_safe(words[0], differing / (2 * shared + differing))
+                yield phrase, likeness + phrase.log_chance, is_safe
 
-@lru_cache(CACHED_SPANS)
-def _alike(heard: str, suspects: tuple[Suspect, ...], expected: Expected) -> list[tuple[str, float, bool]]:
-    """What may have been said, with its odds and whether it is safe. A stream asks again at each word."""
-    if not expected.priors.keys().isdisjoint(heard.split()) or not (sound := sound_of(heard)):
-        return []
-    prior = fmean(each.value for each in suspects) + SECOND_WORD * (len(suspects) - 1)
-    is_grammar, found = {*suspects} <= {Suspect.GRAMMAR, Suspect.PARTICLE}, []
-    for other, difference, word in process.extract(
-        sound, expected.sounds, scorer=Indel.normalized_distance, score_cutoff=ALIKE, limit=None
-    ):
-        likeness = PER_DIFFERENCE * Indel.distance(sound, other) if difference else HOMOPHONE
-        odds = math.exp(prior + expected.priors[word] + PER_FEATURE * len(sound) + likeness)
-        if odds > (LEAST_FOR_GRAMMAR if is_grammar and expected.priors[word] < LABEL else LEAST_ODDS):
-            found.append((word, odds, _is_safe({*suspects}, difference)))
-    return found
+    def _is_safe(self, word: str, difference: float) -> bool:
+        is_nonsense = not self.vocabulary.phrase(word).classes & VERBAL and rarity_of(word) > RARE
+        return self._names_nothing(word) and (not difference or (is_nonsense and difference < CLOSE))
 
-
-def _is_safe(suspects: set[Suspect], difference: float) -> bool:
-    if suspects == {Suspect.SENSELESS}:
-        return difference < CLOSE
-    return not difference and Suspect.SENSIBLE not in suspects
+    def _names_nothing(self, word: str) -> bool:
+        phrase = self.vocabulary.phrase(word)
+        return not (phrase.classes & MEANINGFUL or phrase.senses or phrase.entry)
