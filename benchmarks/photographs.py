@@ -18,8 +18,8 @@ from benchmarks.measure import ms, print_table
 from benchmarks.peers.pretrained import OwlVit, SmolVlm
 from benchmarks.peers.sessions import Json
 from benchmarks.servers import Bench
+from deixis.models.boxes import overlaps
 from deixis.models.open_en.lexicon import NUMBERS
-from deixis.models.photos.detector import overlaps
 from deixis.models.text import normalise
 from deixis.training.records import read_records
 

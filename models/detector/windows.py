@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from deixis.models.boxes import areas, intersections
 from deixis.models.detector.camera import WIDTH, Floats
 from deixis.models.domain import Domain
 
@@ -105,9 +106,8 @@ def mirrored_boxes(boxes: Floats, width: float) -> Floats:
 
 def covered_shares(boxes: Floats) -> Floats:
     """About how much of each box [N, 4] lies behind those that stand nearer: [N]."""
-    overlap = np.minimum(boxes[:, None, 2:], boxes[:, 2:]) - np.maximum(boxes[:, None, :2], boxes[:, :2])
     in_front = boxes[:, 3] > boxes[:, 3:]
-    shares = (overlap.clip(0).prod(-1) * in_front).sum(1) / (boxes[:, 2:] - boxes[:, :2]).prod(-1)
+    shares = (intersections(boxes, boxes) * in_front).sum(1) / areas(boxes)
     return np.asarray(shares.clip(0, 1))
 
 

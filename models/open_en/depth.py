@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from deixis.models.boxes import areas, intersections
+
 UNKNOWN = 0.5
 CUT_OFF = 0.97  # of the picture's height: a box that ends lower goes on below the frame
 DOUBTFUL, TELLING = 1.35, 1.8  # how many times as large one thing looks as another of its kind
@@ -20,7 +22,7 @@ FLYING = frozenset({"airplane", "balloon", "bird", "drone", "frisbee", "kite"})
 class Depth:
     def __init__(self, objects: Sequence[Mapping[str, Any]], height: float | None) -> None:
         self.boxes = np.array([entry["box"] for entry in objects], float)
-        self.areas = (self.boxes[:, 2:] - self.boxes[:, :2]).prod(1) + 1e-9
+        self.areas = areas(self.boxes) + 1e-9
         self.kinds = np.array([str(entry.get("label", index)) for index, entry in enumerate(objects)])
         self.is_cut_off = self.boxes[:, 3] > CUT_OFF * (height or np.inf)
         self.may_fly = np.array([kind.casefold() in FLYING for kind in self.kinds])
@@ -51,8 +53,7 @@ class Depth:
 
     def _is_held(self, anchors: Sequence[int]) -> NDArray[np.bool_]:
         """A cup on a table ends higher than the table does, and is not behind it."""
-        boxes, theirs = self.boxes, self.boxes[anchors, None]
-        shared = np.minimum(boxes[:, 2:], theirs[..., 2:]) - np.maximum(boxes[:, :2], theirs[..., :2])
-        is_within = shared.clip(0).prod(-1) > HELD * np.minimum(self.areas, self.areas[anchors, None])
+        shared = intersections(self.boxes[list(anchors)], self.boxes)
+        is_within = shared > HELD * np.minimum(self.areas, self.areas[anchors, None])
         is_held: NDArray[np.bool_] = is_within & (self.kinds != self.kinds[anchors, None])
         return is_held

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from PIL import Image
 
-from deixis.models.photos.detector import Floats, areas
+from deixis.models.boxes import Floats, areas, sides
 from deixis.models.runtime import Graph
 
 COLOURS = ("black", "gray", "white", "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown")
@@ -16,22 +16,26 @@ GRID, MARGIN = 20, 3  # cells across a box, and around it
 THUMBNAIL = 512
 LIGHTNESS_BINS, HUE_BINS = 6, 12
 UNLIKELY = 0.03
-TO_XYZ = np.array(
-    [[0.4339, 0.3762, 0.1899], [0.2126, 0.7152, 0.0722], [0.0178, 0.1095, 0.8728]]
-)  # white is 1
+LEVELS = np.arange(256) / 255
+LINEAR = np.where(LEVELS > 0.04045, ((LEVELS + 0.055) / 1.055) ** 2.4, LEVELS / 12.92)
+TO_XYZ = np.array([[0.4339, 0.3762, 0.1899], [0.2126, 0.7152, 0.0722], [0.0178, 0.1095, 0.8728]])
 TO_LAB = np.array([[0, 1.16, 0], [5, -5, 0], [0, 2, -2]])
+
+Usual = Mapping[str, Sequence[str]]
+"""For some labels, the colours that such things mostly have."""
 
 
 class Colours:
-    def __init__(self, graph: Graph, usual: Mapping[str, Sequence[float]]) -> None:
-        """`usual` has, for some labels, how much likelier each colour is than for other things, as a log."""
+    def __init__(self, graph: Graph, usual: Usual) -> None:
         self.graph, self.usual = graph, usual
 
-    def of(self, image: Image.Image, boxes: Floats, labels: Sequence[str]) -> list[dict[str, float]]:
+    def of(
+        self, image: Image.Image, boxes: Floats, labels: Sequence[str], masks: Floats
+    ) -> list[dict[str, float]]:
         """A distribution for each box, the likeliest colour first. For a person, that of their clothes."""
         if not labels:
             return []
-        (chances,) = self.graph({**cells_of(image, boxes, labels), "usual": usual_for(labels, self.usual)})
+        (chances,) = self.graph(evidence_of(image, boxes, labels, masks, self.usual))
         likely = chances * (chances >= UNLIKELY)
         likely /= likely.sum(1, keepdims=True)  # a scene takes what is short of 1 for an unknown colour
         return [
@@ -39,17 +43,15 @@ class Colours:
         ]
 
 
-def usual_for(labels: Sequence[str], usual: Mapping[str, Sequence[float]]) -> Floats:
-    return np.array([usual.get(label.casefold(), [0] * len(COLOURS)) for label in labels], np.float32)
-
-
-def cells_of(image: Image.Image, boxes: Floats, labels: Sequence[str]) -> dict[str, Floats]:
-    """`tints` [N, cells, 5] say what colour each cell is, and `clues` [N, cells, 10] whether it counts."""
+def evidence_of(
+    image: Image.Image, boxes: Floats, labels: Sequence[str], masks: Floats, usual: Usual
+) -> dict[str, Floats]:
+    """The network's inputs. `tints` say what colour each cell of a box is, and `clues` whether it counts."""
     image = image.reduce(max(max(image.size) // THUMBNAIL, 1))
     steps = (np.arange(-MARGIN, GRID + MARGIN) + 0.5) / GRID
     within = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     is_inside = abs(within - 0.5).max(1) < 0.5
-    points = boxes[:, None, :2] + within * (boxes[:, 2:] - boxes[:, :2])[:, None]  # [N, cells and margin, 2]
+    points = boxes[:, None, :2] + within * sides(boxes)[:, None]  # [N, cells and margin, 2]
     columns, rows = np.moveaxis((points * image.size).astype(int).clip(0, np.subtract(image.size, 1)), -1, 0)
     pixels = np.asarray(image)
     lab = to_lab(pixels[rows, columns])
@@ -58,9 +60,10 @@ def cells_of(image: Image.Image, boxes: Floats, labels: Sequence[str]) -> dict[s
 
     lab, (across, down) = lab[:, is_inside], (2 * within[is_inside] - 1).T
     tints = tints_of(lab, white=float(np.quantile(to_lab(pixels[::8, ::8])[..., 0], 0.97)))
-    sides = (boxes[:, 2:] - boxes[:, :2]) * image.size
+    widths, heights = (sides(boxes) * image.size).T[..., None]
     is_person = np.array([label.casefold().rpartition(" ")[2] in PEOPLE for label in labels])[:, None]
     clues = {
+        "the detector's mask": np.stack(list(map(_cropped, masks, boxes))),
         "distance from the middle": abs(across),
         "depth below the middle": down,
         "distance from the middle, upward or downward": abs(down),
@@ -69,17 +72,20 @@ def cells_of(image: Image.Image, boxes: Floats, labels: Sequence[str]) -> dict[s
         "lightness": tints[..., 0],
         "chroma": tints[..., 3],
         "is a person": is_person,
-        "depth in a person's widths": is_person * ((down + 1) / 2 * sides[:, 1:] / sides[:, :1]).clip(max=3),
+        "depth in a person's widths": is_person * ((down + 1) / 2 * heights / widths).clip(max=3),
         "may be skin": is_person * _skin_likeness(lab),
     }
-    stacked = np.stack(np.broadcast_arrays(*clues.values()), axis=-1)
-    return {"tints": tints.astype(np.float32), "clues": stacked.astype(np.float32)}
+    inputs = {
+        "tints": tints,
+        "clues": np.stack(np.broadcast_arrays(*clues.values()), axis=-1),
+        "usual": [[colour in usual.get(label.casefold(), ()) for colour in COLOURS] for label in labels],
+    }
+    return {name: np.asarray(values, np.float32) for name, values in inputs.items()}
 
 
 def to_lab(rgb: np.ndarray) -> Floats:
     """CIELAB in hundreds, from sRGB's bytes [..., 3]. Pillow's own conversion takes longer to set up."""
-    linear = np.where(rgb > 10, ((rgb / 255 + 0.055) / 1.055) ** 2.4, rgb / 255 / 12.92)
-    xyz = linear @ TO_XYZ.T
+    xyz = LINEAR[rgb] @ TO_XYZ.T  # white is 1
     lab: Floats = np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 4 / 29) @ TO_LAB.T - [0.16, 0, 0]
     return lab
 
@@ -89,6 +95,14 @@ def tints_of(lab: Floats, white: float) -> Floats:
     lightness, a, b = np.moveaxis(lab, -1, 0)
     relative = (lightness / max(white, 0.3)).clip(max=1.2)
     return np.stack([2 * lightness - 1, 3 * a, 3 * b, 3 * np.hypot(a, b), 2 * relative - 1], axis=-1)
+
+
+def _cropped(mask: Floats, box: Floats) -> Floats:
+    """[cells], in deviations from their mean, so that a flat mask says nothing."""
+    whole = Image.fromarray(mask.astype(np.float32))
+    left, top, right, bottom = box * (2 * whole.size)
+    cells = np.ravel(whole.resize((GRID, GRID), Image.Resampling.BILINEAR, (left, top, right, bottom)))
+    return np.asarray((cells - cells.mean()) / (cells.std() + 1e-3))
 
 
 def _contrast(lab: Floats, is_around: np.ndarray, is_inside: np.ndarray) -> Floats:

@@ -7,10 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-Floats = NDArray[np.floating]
+from deixis.models.boxes import Floats, areas, intersections, overlaps
 
 LEAST_CHANCE, MAX_PROPOSALS = 0.02, 200
-SAME_OBJECT, SAME_BOX = 0.7, 0.85  # the overlap of duplicates: with one label, and with any two
+# The overlap of duplicates: with one label; with one label and one box within the other; with any labels
+SAME_OBJECT, SAME_IF_NESTED, SAME_BOX = 0.6, 1 / 3, 0.85
+NESTED = 0.85  # of the smaller box
+SURE = 0.9  # a calf in front of a cow is nested too, but leaves the detector in no doubt
 TINY = 1e-4
 
 
@@ -19,6 +22,8 @@ class Proposals(NamedTuple):
     """[N, 4]: left, top, right and bottom, as shares of the picture."""
     chances: Floats
     """[N, labels]"""
+    masks: Floats | None = None
+    """[N, rows, columns] over the picture, at any scale: higher where the object is."""
 
 
 class Detector(Protocol):
@@ -36,58 +41,54 @@ class Candidates(NamedTuple):
     boxes: Floats
     labels: NDArray[np.intp]
     chances: Floats
+    masks: Floats
 
     @classmethod
     def among(cls, proposals: Proposals) -> "Candidates":
         boxes, chances = proposals.boxes.clip(0, 1), proposals.chances.max(1)
+        masks = np.zeros((len(boxes), 1, 1)) if proposals.masks is None else proposals.masks
         order = np.argsort(-chances, kind="stable")[:MAX_PROPOSALS]
         order = order[(chances[order] >= LEAST_CHANCE) & (boxes[order, 2:] > boxes[order, :2]).all(1)]
-        boxes, labels = boxes[order], proposals.chances[order].argmax(1)
-        is_duplicate = overlaps(boxes, boxes) > np.where(labels == labels[:, None], SAME_OBJECT, SAME_BOX)
-        kept: list[int] = []
-        for index in range(len(order)):
-            if not is_duplicate[index, kept].any():
-                kept.append(index)
-        return cls(boxes, labels, chances[order]).rows(np.array(kept, int))
+        return cls(boxes, proposals.chances.argmax(1), chances, masks).rows(order)._merged()
 
-    def rows(self, which: NDArray[np.intp] | NDArray[np.bool_]) -> "Candidates":
-        return Candidates(self.boxes[which], self.labels[which], self.chances[which])
+    def rows(self, which: NDArray[np.intp]) -> "Candidates":
+        return Candidates(self.boxes[which], self.labels[which], self.chances[which], self.masks[which])
+
+    def _merged(self) -> "Candidates":
+        """Of two nested boxes, either may be the truer, so each moves the one that stays by its odds."""
+        groups: dict[int, list[int]] = {}
+        for index, is_same in enumerate(self._duplicates().tolist()):
+            groups.setdefault(next((first for first in groups if is_same[first]), index), []).append(index)
+        boxes, odds = self.boxes.copy(), self._odds()
+        for first, group in groups.items():
+            boxes[first] = odds[group] @ boxes[group] / odds[group].sum()
+        return self._replace(boxes=boxes.clip(0, 1)).rows(np.array(list(groups), int))
+
+    def _duplicates(self) -> NDArray[np.bool_]:
+        """[N, N]"""
+        sizes = areas(self.boxes)
+        is_nested = intersections(self.boxes, self.boxes) > NESTED * np.minimum(sizes, sizes[:, None])
+        limits = np.where(is_nested & (self.chances[:, None] < SURE), SAME_IF_NESTED, SAME_OBJECT)
+        return overlaps(self.boxes, self.boxes) > np.where(
+            self.labels == self.labels[:, None], limits, SAME_BOX
+        )
+
+    def _odds(self) -> Floats:
+        return self.chances / (1 - self.chances).clip(TINY)
 
     def clues(self) -> Floats:
         """[N, 6]: what tells whether each one is really there, apart from the likelier ones of its kind."""
-        chances = self.chances.clip(TINY, 1 - TINY)
+        chances, sizes = self.chances, np.log(areas(self.boxes) + TINY)
         is_rival = np.tril(self.labels == self.labels[:, None], -1)
-        held = intersections(self.boxes, self.boxes) / areas(self.boxes)[:, None]
         clues = {
             "bias": np.ones(len(chances)),
-            "logit": np.log(chances / (1 - chances)),
-            "size": np.log(areas(self.boxes) + TINY),
-            "overlap with a rival": (overlaps(self.boxes, self.boxes) * is_rival).max(1, initial=0),
-            "share within a rival": (held * is_rival).max(1, initial=0),
+            "logit": np.log(self._odds()),
+            "size": sizes,
+            "size, squared": sizes**2,
+            "overlap with a rival": (overlaps(self.boxes, self.boxes) ** 2 * is_rival).max(1, initial=0),
             "lag behind a rival": (np.log(chances / chances[:, None]) * is_rival).max(1, initial=0),
         }
         return np.stack(list(clues.values()), axis=1)
 
     def scores(self, calibration: Sequence[float] | None) -> Floats:
         return self.chances if calibration is None else 1 / (1 + np.exp(-self.clues() @ calibration))
-
-
-def corners(boxes: Floats) -> Floats:
-    """From centres and sizes [..., 4]."""
-    return np.concatenate([boxes[..., :2] - boxes[..., 2:] / 2, boxes[..., :2] + boxes[..., 2:] / 2], axis=-1)
-
-
-def areas(boxes: Floats) -> Floats:
-    return np.asarray((boxes[:, 2:] - boxes[:, :2]).prod(1))
-
-
-def intersections(ones: Floats, others: Floats) -> Floats:
-    """Areas [ones, others]."""
-    sides = np.minimum(ones[:, None, 2:], others[:, 2:]) - np.maximum(ones[:, None, :2], others[:, :2])
-    return np.asarray(sides.clip(0).prod(-1))
-
-
-def overlaps(ones: Floats, others: Floats) -> Floats:
-    """Intersection over union [ones, others]."""
-    shared = intersections(ones, others)
-    return shared / (areas(ones)[:, None] + areas(others) - shared)

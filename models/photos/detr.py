@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from deixis.models.photos.detector import Proposals, corners
+from deixis.models.boxes import corners
+from deixis.models.photos.detector import Proposals
 from deixis.models.runtime import Graph
 
 CELL, CELLS = 32, 300  # the backbone's stride; a picture is scaled to as many cells as 640 by 480 has
@@ -27,8 +28,9 @@ class Detr:
             batches[pixels.shape][index] = pixels
         found: dict[int, Proposals] = {}
         for batch in batches.values():
-            chances, boxes = self.graph({"pixels": np.stack(list(batch.values()))})
-            found |= dict(zip(batch, map(Proposals, corners(boxes), chances[..., columns]), strict=True))
+            chances, boxes, masks = self.graph({"pixels": np.stack(list(batch.values()))})
+            proposals = map(Proposals, corners(boxes), chances[..., columns], masks)
+            found |= dict(zip(batch, proposals, strict=True))
         return [found[index] for index in range(len(images))]
 
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from deixis.models.photos.colours import COLOURS
 
-TINTS, CLUES, WIDTH = 5, 10, 24
+TINTS, CLUES, WIDTH = 5, 11, 24
 FLOOR = 0.003  # the share of a colour that no cell has
 
 
@@ -17,7 +17,7 @@ class ColourNetwork(nn.Module):
         self.name = nn.Sequential(nn.Linear(TINTS, WIDTH), nn.Tanh(), nn.Linear(WIDTH, len(COLOURS)))
         self.weigh = nn.Sequential(nn.Linear(CLUES, WIDTH), nn.Tanh(), nn.Linear(WIDTH, 1))
         self.sharpness = nn.Parameter(torch.tensor(1.5))
-        self.trust_in_usual = nn.Parameter(torch.tensor(0.5))
+        self.trust_in_usual = nn.Parameter(torch.tensor(1.0))
         self.bias = nn.Parameter(torch.zeros(len(COLOURS)))
 
     def forward(self, tints: Tensor, clues: Tensor, usual: Tensor) -> Tensor:

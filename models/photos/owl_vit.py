@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
-from deixis.models.photos.detector import Floats, Proposals, corners
+from deixis.models.boxes import Floats, corners
+from deixis.models.photos.detector import Proposals
 from deixis.models.runtime import Graph
 
 SIDE, MAX_TOKENS, KEPT_QUERIES = 768, 16, 4096

@@ -28,7 +28,7 @@ class PhotoSettings(BaseModel):
     classes: dict[str, int]
     """DETR's column for each label."""
     calibrations: dict[str, list[float]] = {}
-    usual_colours: dict[str, list[float]] = {}
+    usual_colours: dict[str, list[str]] = {}
 
 
 class Pretrained:

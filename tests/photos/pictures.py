@@ -3,7 +3,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
-from deixis.models.photos.detector import overlaps
+from deixis.models.boxes import overlaps
 from deixis.service.web.status_routes import SAMPLES
 
 CAFE, DESK, RENDERING = (SAMPLES / name for name in ("cafe-table.jpg", "desk.jpg", "five-objects.webp"))

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageCms, ImageDraw
 
+from deixis.models.boxes import overlaps
 from deixis.models.bundle import Bundle
 from deixis.models.detector.image import Picture, open_picture
-from deixis.models.photos.detector import SAME_BOX, Candidates, Proposals, overlaps
+from deixis.models.photos.detector import Candidates, Proposals
 from deixis.models.photos.pretrained import SHIPPED, Pretrained
 from deixis.models.photos.reader import read_photographs
 from deixis.service.photographs import Photographs
@@ -33,6 +34,7 @@ PAINTS = {
     "brown": (115, 75, 45),
 }
 SKINS = [(245, 205, 180), (200, 145, 110), (140, 90, 60), (85, 55, 40)]
+NO_MASK = np.zeros((1, 1, 1))
 
 
 @pytest.fixture(scope="module")
@@ -51,8 +53,9 @@ def test_a_things_colour_is_its_own_and_not_its_backgrounds(colours, name):
         draw = ImageDraw.Draw(image)
         draw.rectangle((0, 0, 40, 240), "white")
         draw.ellipse((96, 48, 224, 192), PAINTS[name])
-        [found] = colours.of(image, np.array([[0.3, 0.2, 0.7, 0.8]]), ["thing"])
-        assert likeliest(found) == name, background
+        for label in ("thing", "banana"):  # whatever colour it usually has
+            [found] = colours.of(image, np.array([[0.3, 0.2, 0.7, 0.8]]), [label], NO_MASK)
+            assert likeliest(found) == name, (label, background)
 
 
 @pytest.mark.parametrize("skin", SKINS)
@@ -64,7 +67,7 @@ def test_a_person_has_the_colour_of_their_shirt(colours, skin, shirt):
     draw.rectangle((90, 105, 210, 215), skin)
     draw.rectangle((110, 100, 190, 220), PAINTS[shirt])
     draw.rectangle((115, 220, 185, 360), PAINTS["black"])
-    assert likeliest(*colours.of(image, np.array([[0.3, 0.1, 0.7, 0.9]]), ["person"])) == shirt
+    assert likeliest(*colours.of(image, np.array([[0.3, 0.1, 0.7, 0.9]]), ["person"], NO_MASK)) == shirt
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
@@ -77,8 +80,8 @@ def test_any_proposals_make_a_scene_of_distinct_objects(colours, numbers, data):
     for entry in scene["objects"]:
         assert 0 <= entry["box"][0] <= entry["box"][2] <= size[0]
         assert sum(entry["color"].values()) == pytest.approx(1, abs=0.01)
-    boxes = Candidates.among(proposals).boxes
-    assert (np.tril(overlaps(boxes, boxes), -1) <= SAME_BOX).all()
+    twice = Proposals(np.r_[proposals.boxes, proposals.boxes], np.r_[proposals.chances, proposals.chances])
+    assert Candidates.among(twice).chances.tolist() == Candidates.among(proposals).chances.tolist()
 
 
 def test_a_box_with_two_labels_is_one_object_and_a_thing_on_another_is_two():
@@ -89,6 +92,20 @@ def test_a_box_with_two_labels_is_one_object_and_a_thing_on_another_is_two():
     assert Candidates.among(Proposals(boxes, chances)).chances.tolist() == [0.9, 0.6]
 
 
+def test_nested_boxes_are_one_object_between_the_two_unless_the_detector_is_sure_of_both():
+    boxes = np.array([[0.1, 0.1, 0.9, 0.9], [0.1, 0.55, 0.9, 0.9]])
+    merged = Candidates.among(Proposals(boxes, np.array([[0.85], [0.8]])))
+    assert (overlaps(merged.boxes, boxes) > 0.5).tolist() == [[True, True]]
+    assert len(Candidates.among(Proposals(boxes, np.array([[0.99], [0.98]]))).boxes) == 2
+
+
+def test_a_mask_tells_a_thing_from_what_else_is_in_its_box(colours):
+    image, box = Image.new("RGB", (200, 200), PAINTS["blue"]), np.array([[0.0, 0, 1, 1]])
+    image.paste(PAINTS["red"], (0, 0, 100, 200))
+    [left], [right] = (colours.of(image, box, ["car"], np.array([[mask]])) for mask in ([1, 0], [0, 1]))
+    assert left["red"] > right.get("red", 0) + 0.1
+
+
 def test_the_samples_objects_and_colours_and_a_batch_like_its_pictures_alone(pretrained):
     cafe, desk = (open_picture(path.read_bytes()) for path in (CAFE, DESK))
     upright = Picture(desk.image.crop((200, 0, 560, 478)), (360, 478))
@@ -96,6 +113,8 @@ def test_the_samples_objects_and_colours_and_a_batch_like_its_pictures_alone(pre
     assert scenes[2] == pretrained.read([desk])[0]
     assert likeliest(found_at(scenes[0], "cup", [382, 221, 567, 346])["color"]) == "white"
     assert likeliest(found_at(scenes[0], "cake", [179, 264, 305, 405])["color"]) == "brown"
+    assert [entry["label"] for entry in scenes[0]["objects"]].count("dining table") == 1
+    assert [entry["label"] for entry in scenes[2]["objects"]].count("keyboard") == 2  # one is the laptop's
     assert found_at(scenes[1], "laptop", [56, 34, 327, 296])["score"] > 0.9
     assert likeliest(found_at(scenes[2], "mouse", ON_THE_DESK["mouse"])["color"]) == "black"
 

@@ -31,6 +31,8 @@ class Builder:
         self._inputs: list[Any] = []
         self._nodes: list[NodeProto] = []
         self._initialisers: dict[object, TensorProto] = {}
+        self.attended: dict[str, Value] = {}
+        """Each attention layer's weights [batch, heads, queries, keys]."""
 
     def __call__(self, operator: str, *operands: Any, **attributes: Any) -> Value:
         """Adds a node. An operand is a `Value`, or numbers; Python's floats become float32."""
@@ -104,7 +106,7 @@ class Builder:
         scaled = self("Mul", self.linear(queries, f"{name}.q_proj"), (width // heads) ** -0.5)
         keys = by_head(self.linear(keys, f"{name}.k_proj"), [0, 2, 3, 1])
         logits = self("MatMul", by_head(scaled, [0, 2, 1, 3]), keys)
-        weights = self("Softmax", logits if bias is None else self("Add", logits, bias))
+        weights = self.attended[name] = self("Softmax", logits if bias is None else self("Add", logits, bias))
         mixed = self("MatMul", weights, by_head(self.linear(values, f"{name}.v_proj"), [0, 2, 1, 3]))
         joined = self("Reshape", self("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, width])
         return self.linear(joined, f"{name}.out_proj")

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from deixis.models.photos.detector import Candidates, Floats, overlaps
+from deixis.models.boxes import Floats, overlaps
+from deixis.models.photos.detector import Candidates
 from deixis.training.photos.data import Photograph
 
 LEAST_OVERLAP = 0.5

@@ -6,7 +6,8 @@ colour survey (Munroe 2010, CC0), which Matplotlib ships, teach the colours that
 
 import csv
 import re
-from collections import Counter, defaultdict
+import tomllib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -18,19 +19,19 @@ from PIL import ImageColor
 from torch import Tensor
 from torch.nn import functional as F
 
+from deixis.models.boxes import overlaps
 from deixis.models.errors import SetupError
-from deixis.models.photos.colours import COLOURS, cells_of, tints_of, to_lab, usual_for
-from deixis.models.photos.detector import Candidates, overlaps
+from deixis.models.photos.colours import COLOURS, evidence_of, tints_of, to_lab
+from deixis.models.photos.detector import Candidates
 from deixis.models.photos.network import ColourNetwork
 from deixis.training.photos.data import Photograph
-from deixis.training.records import Record
 
 LABELLED = Path(__file__).with_name("colours.csv")
+USUAL = tomllib.loads(Path(__file__).with_name("usual-colours.toml").read_text(encoding="utf-8"))
 OTHER_NAMES = {"grey": "gray", "silver": "gray", "tan": "brown", "beige": "brown", "gold": "yellow"}
-PSEUDO_COUNT = 8  # of answers that follow the colours of all things, added to each label's own
-STEPS, BATCH, CELLS, SURVEY_WEIGHT = 600, 96, 160, 0.5
-
-Usual = dict[str, list[float]]
+SAME_BOX = 0.7
+STEPS, BATCH, CELLS, SURVEY_WEIGHT = 600, 96, 160, 0.3
+JITTER, UNMASKED = 0.04, 0.25  # of the light's tint; the share seen as from a detector without masks
 
 
 class Examples(NamedTuple):
@@ -45,50 +46,37 @@ class Examples(NamedTuple):
         return Examples(*(part[which] for part in self))
 
 
-def usual_colours(records: Sequence[Record], labels: Sequence[str]) -> Usual:
-    """From people's answers to "What colour is the bus?", which need no photograph."""
-    asks = re.compile(rf"what colou?r (?:is|are) (?:the|this|these|that) ({'|'.join(labels)})(?:e?s)?\W*")
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for turn in (turn for record in records for turn in record.fields.get("turns", ())):
-        if asked := asks.fullmatch(turn["question"].casefold()):
-            answers = turn.get("answers") or [turn["answer"] or ""]
-            for named in map(_colours_in, answers):
-                counts[asked[1]].update(dict.fromkeys(named, 1 / len(answers) / max(len(named), 1)))
-    table = np.reshape([[count[name] for name in COLOURS] for count in counts.values()], (-1, len(COLOURS)))
-    overall = (table.sum(0) + 1) / (table.sum() + len(COLOURS))
-    shares = (table + PSEUDO_COUNT * overall) / (table.sum(1, keepdims=True) + PSEUDO_COUNT)
-    return dict(sorted(zip(counts, np.log(shares / overall).round(2).tolist(), strict=True)))
-
-
-def labelled_examples(found: Sequence[tuple[Photograph, Candidates]], usual: Usual) -> Examples:
-    """Each labelled box is seen among the other objects of its photograph, as it is in serving."""
+def labelled_examples(found: Sequence[tuple[Photograph, Candidates]], labels: Sequence[str]) -> Examples:
+    """The objects that have a label in the file, each seen among the others as it is in serving."""
     rows = defaultdict(list)
     for row in csv.DictReader(LABELLED.read_text(encoding="utf-8").splitlines()):
         rows[row["image"]].append(row)
     parts = []
-    for index, (photograph, objects) in enumerate(found):
-        if labelled := rows[photograph.path.name]:
-            boxes = np.array([row["box"].split() for row in labelled], float)
-            others = objects.boxes[overlaps(objects.boxes, boxes).max(1) < 0.8]
-            labels = [row["label"] for row in labelled]
-            cells = cells_of(photograph.open().image, np.r_[boxes, others], labels + ["other"] * len(others))
+    for index, (photograph, seen) in enumerate(found):
+        if (labelled := rows[photograph.path.name]) and len(seen.boxes):
+            names = [labels[label] for label in seen.labels]
+            evidence = evidence_of(photograph.open().image, seen.boxes, names, seen.masks, USUAL)
+            fits = overlaps(np.array([row["box"].split() for row in labelled], float), seen.boxes)
             named = np.array([np.isin(COLOURS, row["colours"].split()) for row in labelled], np.float32)
-            arrays = *cells.values(), usual_for(labels, usual), named / named.sum(1, keepdims=True)
-            parts.append([*(array[: len(labels)] for array in arrays), np.full(len(labels), index)])
+            inputs = (values[fits.argmax(1)] for values in evidence.values())
+            columns = *inputs, named / named.sum(1, keepdims=True), np.full(len(named), index)
+            parts.append([column[fits.max(1) > SAME_BOX] for column in columns])
     if not parts:
         raise SetupError(f"none of the photographs is in {LABELLED}")
     return Examples(*(torch.from_numpy(np.concatenate(part)) for part in zip(*parts, strict=True)))
 
 
-def fit_colours(examples: Examples, seed: int = 0, steps: int = STEPS) -> ColourNetwork:
+def fit_colours(examples: Examples, seed: int = 0) -> ColourNetwork:
     torch.manual_seed(seed)
     network, (swatches, names) = ColourNetwork(), _survey()
     optimiser = torch.optim.AdamW(network.parameters(), 0.03, weight_decay=0.02)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.03, total_steps=steps)
-    for _ in range(steps):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.03, total_steps=STEPS)
+    for _ in range(STEPS):
         batch = examples.rows(torch.randint(len(examples.colours), (BATCH,)))
         cells = torch.randperm(batch.tints.shape[1])[:CELLS]
-        chances = network(batch.tints[:, cells], batch.clues[:, cells], batch.usual)
+        clues = batch.clues[:, cells]
+        clues[torch.rand(BATCH) < UNMASKED, :, 0] = 0
+        chances = network(_relit(batch.tints[:, cells]), clues, batch.usual)
         loss = -(batch.colours * chances.log()).sum(1).mean()
         optimiser.zero_grad()
         (loss + SURVEY_WEIGHT * F.cross_entropy(network.name(swatches), names)).backward()
@@ -97,15 +85,21 @@ def fit_colours(examples: Examples, seed: int = 0, steps: int = STEPS) -> Colour
     return network
 
 
-def cross_validate(examples: Examples, folds: int = 4) -> Iterator[tuple[float, bool]]:
-    """For each object, by a network that never saw its photograph: how sure, and whether right."""
+def cross_validate(examples: Examples, folds: int = 4) -> Iterator[bool]:
+    """Whether each object's likeliest colour is right, by a network that never saw its photograph."""
     for fold in range(folds):
         is_held_out = examples.photograph % folds == fold
         held_out = examples.rows(is_held_out)
-        sureness, named = fit_colours(examples.rows(~is_held_out))(*held_out[:3]).max(1)
-        yield from zip(
-            sureness.tolist(), (held_out.colours[range(len(named)), named] > 0).tolist(), strict=True
-        )
+        named = fit_colours(examples.rows(~is_held_out))(*held_out[:3]).argmax(1)
+        yield from (held_out.colours[range(len(named)), named] > 0).tolist()
+
+
+def _relit(tints: Tensor) -> Tensor:
+    """Each object under a slightly other light: lighter or darker, duller or brighter, and tinted."""
+    lightness, hue, _, relative = tints.split_with_sizes([1, 2, 1, 1], -1)
+    light, vividness, cast = (JITTER * torch.randn(len(tints), 1, 4)).split_with_sizes([1, 1, 2], -1)
+    hue = hue * (1 + 3 * vividness) + cast
+    return torch.cat([lightness + light, hue, hue.norm(dim=-1, keepdim=True), relative + light], -1)
 
 
 def _colours_in(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 import random
 import time
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,14 +12,15 @@ import torch
 from tqdm import tqdm
 from typer import Argument, Option
 
+from deixis.models.boxes import overlaps
 from deixis.models.bundle import Bundle, Manifest, TrainingRun
 from deixis.models.domain import Domain
 from deixis.models.errors import SetupError
 from deixis.models.photos import pretrained
-from deixis.models.photos.detector import Candidates, Detector, overlaps
+from deixis.models.photos.detector import Candidates, Detector
 from deixis.models.photos.detr import Detr, pixels_of
 from deixis.models.photos.pretrained import SHIPPED, PhotoSettings, Pretrained
-from deixis.models.photos.reader import LEAST_SCORE
+from deixis.models.photos.reader import likely_objects
 from deixis.models.photos.weights import DETR, OWL_VIT
 from deixis.training.dialog.corpora import Lines
 from deixis.training.export import export_graph
@@ -38,7 +40,6 @@ ABSENT_LABELS = 5  # beside those of a photograph's objects, as a user's list wo
 def train(
     out: Out,
     data: Annotated[list[Path], Option(help='Recordings with an "image" and its true boxes.')],
-    answers: Annotated[Path, Option(help="Recorded questions about colours, which need no image.")],
     seed: Seed = 0,
 ) -> None:
     """Build the photograph detectors' graphs, and fit their scores and the colour network.
@@ -54,7 +55,7 @@ def train(
         pretrained.OWL_VIT_IMAGES: build_owl_vit_images(owl_vit),
         pretrained.OWL_VIT_TEXTS: build_owl_vit_texts(owl_vit),
     }
-    settings = PhotoSettings(classes=classes)
+    settings = PhotoSettings(classes=classes, usual_colours=colours.USUAL)
     manifest = Manifest(
         name=SHIPPED, kind="detector", domain=Domain(name=SHIPPED), settings=settings.model_dump()
     )
@@ -62,14 +63,13 @@ def train(
 
     settings.calibrations["detr"], found = _calibrate_detr(detectors.detr, photographs)
     settings.calibrations["owl-vit"] = _calibrate_owl_vit(detectors, photographs, random.Random(seed))
-    settings.usual_colours = colours.usual_colours(read_records(answers), list(classes))
-    examples = colours.labelled_examples(found, settings.usual_colours)
+    examples = colours.labelled_examples(found, list(classes))
     files[pretrained.COLOUR_GRAPH] = _export(examples, seed)
 
     minutes = round((time.process_time() - started) / 60, 1)
     run = TrainingRun(command=command_line(), seed=seed, steps=colours.STEPS, minutes=minutes)
     manifest.settings, manifest.training = settings.model_dump(), [run]
-    right = float(np.mean([is_right for _, is_right in colours.cross_validate(examples)]))
+    right = fmean(colours.cross_validate(examples))
     Bundle.write(out, manifest, files).record_accuracy({"colours, cross-validated": right})
     print(f"Wrote {out}. Colours are right for {right:.1%} of {len(examples.colours)} held-out objects.")
 
@@ -85,7 +85,7 @@ def _calibrate_detr(
     labels = list(detr.classes)
     found = [(each, _candidates(detr, each, labels)) for each in tqdm(photographs, "DETR", disable=None)]
     calibration = fit_calibration((seen.clues(), hits(seen, labels, each)) for each, seen in found)
-    return calibration, [(each, seen.rows(seen.scores(calibration) >= LEAST_SCORE)) for each, seen in found]
+    return calibration, [(each, likely_objects(seen, calibration)[0]) for each, seen in found]
 
 
 def _calibrate_owl_vit(

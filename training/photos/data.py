@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from deixis.models.boxes import Floats
 from deixis.models.detector.image import Picture, open_picture
 from deixis.models.errors import SetupError
-from deixis.models.photos.detector import Floats
 from deixis.training.dialog.corpora import Lines
 from deixis.training.records import Record, mistakes_at, read_records
 

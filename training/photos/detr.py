@@ -26,7 +26,7 @@ def coco_classes(config: Path) -> dict[str, int]:
 
 
 def build_detr(weights: Path, ranges: Ranges | None = None) -> bytes:
-    """From `pixels` to `chances` [batch, 100, 92] and `boxes` [batch, 100, 4]. With `ranges`, in 8 bits."""
+    """From `pixels` to `chances` [batch, 100, 92], `boxes` and `masks`. With `ranges`, in 8 bits."""
     op = Builder(weights)
     backbone = QuantisedResNet(op, ranges) if ranges else ResNet(op)
     features = backbone(op.pixels(["height", "width"], MEAN, DEVIATION))
@@ -50,7 +50,8 @@ def build_detr(weights: Path, ranges: Ranges | None = None) -> bytes:
     for index in range(2):
         hidden = op("Relu", op.linear(hidden, f"bbox_predictor.layers.{index}"))
     boxes = op("Sigmoid", op.linear(hidden, "bbox_predictor.layers.2"))
-    return op.finish({"chances": op("Softmax", op.linear(slots, "class_labels_classifier")), "boxes": boxes})
+    chances = op("Softmax", op.linear(slots, "class_labels_classifier"))
+    return op.finish({"chances": chances, "boxes": boxes, "masks": _masks(op, grid)})
 
 
 def measure_ranges(weights: Path, pictures: Iterable[NDArray[np.uint8]]) -> Ranges:
@@ -77,6 +78,16 @@ def _attend(op: Builder, name: str, x: Value, queries: Value, keys: Value, value
 def _feed_forward(op: Builder, layer: str, x: Value) -> Value:
     change = op.linear(op("Relu", op.linear(x, f"{layer}.fc1")), f"{layer}.fc2")
     return op.norm(op("Add", x, change), f"{layer}.final_layer_norm")
+
+
+def _masks(op: Builder, grid: Value) -> Value:
+    """[batch, 100, rows, columns]. A query attends to an outline, and a cell to its whole object."""
+    outlines, kin = (
+        op("ReduceMean", op.attended[f"model.{part}.layers.{LAYERS - 1}.{layer}"], [1], keepdims=0)
+        for part, layer in (("decoder", "encoder_attn"), ("encoder", "self_attn"))
+    )
+    shape = op("Concat", [0, QUERIES], op("Shape", grid, start=1, end=3), axis=0)
+    return op("Reshape", op("Log", op("Add", op("MatMul", outlines, kin), 1e-5)), shape)
 
 
 def _places(op: Builder, grid: Value) -> Value:
