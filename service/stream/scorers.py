@@ -6,7 +6,7 @@ A scorer looks at one scene. Sessions that are copies of each other share it.
 from abc import ABC, abstractmethod
 from functools import partial
 from itertools import filterfalse
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from deixis.models.dialog.model import Pointing
 from deixis.models.errors import InputError
@@ -64,23 +64,15 @@ class Scorer(ABC):
         return dialog, scores | answer
 
 
-class Saved(NamedTuple):
-    """What is saved after each word."""
-
-    state: State
-    all_known: bool = True
-    """It mostly is, which spares each reply a search of the whole utterance."""
-
-
 class SteppingScorer(Scorer):
     engine: ResolverEngine
 
     def __init__(self, engine: ResolverEngine, scene: Any) -> None:
         super().__init__(engine, scene)
-        self.initial_state = Saved(engine.model.initial_state)
+        self.initial_state = engine.model.initial_state
         self.encoded = engine.model.encode_scene(scene)
 
-    async def score(self, history: History[Saved]) -> Reply:
+    async def score(self, history: History[State]) -> Reply:
         """Only the last word is scored, and joins a batch. Without spaces, each character is a step."""
         unread = history.unread
         last = unread.pop() if unread and len(unread[-1].text) < LONG_WORD else None
@@ -88,11 +80,10 @@ class SteppingScorer(Scorer):
             size = CHARACTER_SIZE * sum(len(word.text) + 1 for word in unread)
             await run_by_size(size, self._replay, history, unread)
         text, confidence = (last.text, self.engine.model.chance(last.confidence)) if last else ("", 0)
-        state, scores = await self.engine.step(history.state.state, text, confidence, self.encoded)
+        state, scores = await self.engine.step(history.state, text, confidence, self.encoded)
         if last:
-            self._advance(history, last, state)
-        all_known = history.state.all_known
-        unknown = [] if all_known else await run_by_size(history.characters, self._unknown_words, history)
+            history.advance(state)
+        unknown = await run_by_size(history.characters // 4, self._unknown_words, history)
         return {
             "scores": scores.scores,
             "no_match": scores.no_match,
@@ -104,18 +95,14 @@ class SteppingScorer(Scorer):
             "unknown_words": unknown,
         }
 
-    def _replay(self, history: History[Saved], words: list[Word]) -> None:
+    def _replay(self, history: History[State], words: list[Word]) -> None:
         model = self.engine.model
         texts, chances = [word.text for word in words], [model.chance(word.confidence) for word in words]
-        states = model.read(history.state.state, texts, chances, self.encoded)
-        for word, state in zip(words, states, strict=True):
-            self._advance(history, word, state)
+        for state in model.read(history.state, texts, chances, self.encoded):
+            history.advance(state)
 
-    def _advance(self, history: History[Saved], word: Word, state: State) -> None:
-        history.advance(Saved(state, history.state.all_known and self.engine.model.knows(word.text)))
-
-    def _unknown_words(self, history: History[Saved]) -> list[str]:
-        distinct = dict.fromkeys(word.text for word in history.words)
+    def _unknown_words(self, history: History[State]) -> list[str]:
+        distinct = dict.fromkeys([word.text for word in history.words])
         return list(filterfalse(self.engine.model.knows, distinct))
 
 

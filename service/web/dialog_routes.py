@@ -22,8 +22,6 @@ from deixis.service.web.body import client_of, header, idempotency_key, read_bod
 from deixis.service.web.replies import ERROR_RESPONSES, JsonReply, takes
 from deixis.service.web.upload import FORM, FRAME_FORM, Frame, read_frame, read_upload
 
-TURNS_ROUTE, SCENE_ROUTE = "/v1/dialogs/{id}/turns", "/v1/dialogs/{id}/scene"
-
 Received = TypeVar("Received")
 
 router = APIRouter(tags=["dialogs"], responses=ERROR_RESPONSES)
@@ -59,7 +57,9 @@ async def create_dialog(request: Request) -> Response:
 
 
 @router.post(
-    TURNS_ROUTE, response_model=schemas.TurnReply, openapi_extra=takes(schemas.Question, idempotent=True)
+    "/v1/dialogs/{id}/turns",
+    response_model=schemas.TurnReply,
+    openapi_extra=takes(schemas.Question, idempotent=True),
 )
 async def ask_question(request: Request, id: str) -> Response:
     """Ask a question, which may lean on earlier turns."""
@@ -74,7 +74,7 @@ async def ask_question(request: Request, id: str) -> Response:
 
 
 @router.put(
-    SCENE_ROUTE,
+    "/v1/dialogs/{id}/scene",
     response_model=schemas.DialogCreated,
     openapi_extra=takes(schemas.Scene, schemas.NewFrame, form_data=FRAME_FORM),
 )

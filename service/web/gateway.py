@@ -1,6 +1,6 @@
 """The front door. It guards, times and logs every call, and serves the hot paths without FastAPI.
 
-Through FastAPI, a turn under load takes a third more CPU.
+Those are the routes that read their own body. Through FastAPI, each takes about a third more CPU.
 """
 
 import re
@@ -9,6 +9,7 @@ from random import randbytes
 from time import perf_counter
 
 from fastapi import Request
+from fastapi.routing import APIRoute
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -19,14 +20,13 @@ from deixis.service.errors import Refusal
 from deixis.service.logs import log
 from deixis.service.stream.connection import Streams
 from deixis.service.web.app import App, reply_to_error
-from deixis.service.web.dialog_routes import SCENE_ROUTE, TURNS_ROUTE, ask_question, change_scene
+from deixis.service.web.dialog_routes import router
 from deixis.service.web.guard import Guard
 from deixis.service.web.replies import error_reply
 
-HOT_ROUTES = {
-    method: (route, re.compile(route.format(id="([^/]+)")), endpoint)
-    for method, route, endpoint in (("POST", TURNS_ROUTE, ask_question), ("PUT", SCENE_ROUTE, change_scene))
-}
+HOT_ROUTES = [
+    route for route in router.routes if isinstance(route, APIRoute) and route.methods & {"POST", "PUT"}
+]
 REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
 METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS")
 EXPOSED_HEADERS = ("Location", "Retry-After", "X-Request-ID")
@@ -70,7 +70,7 @@ class Gateway:
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # The route's pattern, since the path holds the dialog's id.
-        route = scope.get("hot_route") or getattr(scope.get("route"), "path", "other")
+        route = getattr(scope.get("route"), "path", "other")
         method = scope["method"] if scope["method"] in METHODS else "other"
         metrics.REQUEST_SECONDS.labels(method, route, status).observe(seconds)
         if self._context.settings.access_log:
@@ -88,11 +88,12 @@ class Gateway:
         handler: ASGIApp = self._app
         try:
             self._guard.admit(path or "/", scope["header_values"])
-            if (hot := HOT_ROUTES.get(scope["method"])) and (found := hot[1].fullmatch(path)):
-                scope["hot_route"], _, endpoint = hot
-                handler = await endpoint(request, found[1])
-            elif not path:
+            if not path:
                 handler = RedirectResponse(f"{self._prefix}/")  # the playground's links are relative
+            for route in HOT_ROUTES:
+                if scope["method"] in route.methods and (found := route.path_regex.fullmatch(path)):
+                    scope["route"] = route
+                    handler = await route.endpoint(request, *found.groups())
         except Exception as error:
             handler = await reply_to_error(request, error)
         await handler(scope, receive, send)
