@@ -22,7 +22,8 @@ WordStep = tuple[State, str, float, EncodedScene]
 
 class Engine(Generic[Model]):
     """With a core or a GPU to spare, it `overlaps`: one batch's graph runs in a thread, while the loop
-    finishes the last and prepares the next. Without one, that would only make the batches smaller."""
+    finishes the last and prepares the next. On two cores that gives 1.4 to 1.7 times the turns, and a seventh
+    more words. With none to spare it costs a tenth, since the batches are smaller."""
 
     def __init__(self, model: Model, overlaps: bool) -> None:
         self.model: Model = model

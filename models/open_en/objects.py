@@ -54,7 +54,10 @@ BLANK = _as_null(schema.str_schema(strict=True, strip_whitespace=True, max_lengt
 NOTHING = schema.nullable_schema(  # a depth camera's NaNs arrive as nulls
     _as_null(schema.list_schema(schema.none_schema(), min_length=3, max_length=3, fail_fast=True))
 )
-PLAIN = [schema.bool_schema(strict=True), schema.int_schema(strict=True, ge=-(2**63), lt=2**63)]
+PLAIN: list[CoreSchema] = [
+    schema.bool_schema(strict=True),
+    schema.int_schema(strict=True, ge=-(2**63), lt=2**63),
+]
 PLAIN += [schema.float_schema(strict=True, allow_inf_nan=False), BLANK]
 MEASURES = {  # a null here says nothing; elsewhere, "unknown"
     "score": (_number(0, ALMOST_ONE), "a number from 0 to 1"),

@@ -15,7 +15,8 @@ async def answer_aloud(
 ) -> tuple[Dialog, dict[str, Any], Reply]:
     """The fields that an attached stream's reply gains, and the whole turn. Only `end` stores it."""
     question, confidences = standing(words)
-    heard, turn = confidences if is_streamed else None, {}
+    heard = confidences if is_streamed else None
+    turn: Reply = {}
     try:
         if question and end:
             dialog, turn = await dialog.ask(question, end.idempotency_key, heard)

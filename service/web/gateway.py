@@ -24,9 +24,7 @@ from deixis.service.web.dialog_routes import router
 from deixis.service.web.guard import Guard
 from deixis.service.web.replies import error_reply
 
-HOT_ROUTES = [
-    route for route in router.routes if isinstance(route, APIRoute) and route.methods & {"POST", "PUT"}
-]
+HOT_ROUTES = [route for route in router.routes if isinstance(route, APIRoute) and route.openapi_extra]
 REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
 METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS")
 EXPOSED_HEADERS = ("Location", "Retry-After", "X-Request-ID")
@@ -91,7 +89,7 @@ class Gateway:
             if not path:
                 handler = RedirectResponse(f"{self._prefix}/")  # the playground's links are relative
             for route in HOT_ROUTES:
-                if scope["method"] in route.methods and (found := route.path_regex.fullmatch(path)):
+                if route.methods == {scope["method"]} and (found := route.path_regex.fullmatch(path)):
                     scope["route"] = route
                     handler = await route.endpoint(request, *found.groups())
         except Exception as error:
