@@ -1,7 +1,7 @@
 """A stream asks the same of its scene after each word."""
 
 from collections.abc import Callable
-from functools import lru_cache, wraps
+from functools import lru_cache
 from typing import Any, TypeVar, cast
 from weakref import ref
 
@@ -13,6 +13,6 @@ def weakly_cached(size: int) -> Callable[[Function], Function]:
 
     def decorate(function: Function) -> Function:
         cached = lru_cache(size)(lambda first, *rest: function(first(), *rest))
-        return cast(Function, wraps(function)(lambda first, *rest: cached(ref(first), *rest)))
+        return cast(Function, lambda first, *rest: cached(ref(first), *rest))
 
     return decorate

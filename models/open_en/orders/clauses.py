@@ -1,5 +1,6 @@
 """The orders of an utterance, one for each verb. Unlike a question, an order may leave words unchecked."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from deixis.models.open_en.meaning import VERBS, Link, Meaning, Mention, Operati
 from deixis.models.open_en.reading import Reading
 
 DESCRIBING = (Operation.VERIFY, Operation.STATEMENT, Operation.DESCRIPTION, Operation.OUTSIDE)
+OPENING, IDLE = (Role.VERB, Role.STEP), (Role.NONE, Role.VOID)
 MAX_CLAUSES = 8
 
 
@@ -16,7 +18,7 @@ class Clause(NamedTuple):
     action: str | None
     is_step: bool
     """Whether it only serves another order."""
-    words: list[str]
+    words: Sequence[str]
     tags: list[Tag]
     offset: int
     """How many words stand before it."""
@@ -35,16 +37,16 @@ class Clause(NamedTuple):
 
 def bearing_words(reading: Reading) -> list[tuple[object, ...]]:
     """Readings that agree in these have the same clauses, but for their words of grammar."""
-    no_link, idle = Link.NONE, (Role.NONE, Role.VOID)
+    no_link = Link.NONE
     return [
         (place, word, tag) if tag.link != no_link else (place, word, tag.role, tag.negated, tag.parent)
         for place, (word, tag) in enumerate(zip(reading.words, reading.tags, strict=True), 1)
-        if tag.link != no_link or tag.role not in idle or place in reading.passed_over
+        if tag.link != no_link or tag.role not in IDLE or place in reading.passed_over
     ]
 
 
 def clauses_of(reading: Reading) -> list[Clause]:
-    verbs = [place for place, tag in enumerate(reading.tags, 1) if tag.role in (Role.VERB, Role.STEP)]
+    verbs = [place for place, tag in enumerate(reading.tags, 1) if tag.role in OPENING]
     bounds = [1, *verbs[1:MAX_CLAUSES], len(reading.tags) + 1]
     clauses = [_clause(reading, range(start, end)) for start, end in pairwise(bounds)]
     for clause, following in pairwise(clauses):  # to forbid a step is to forbid what it serves
@@ -56,18 +58,20 @@ def clauses_of(reading: Reading) -> list[Clause]:
 
 def _clause(reading: Reading, places: range) -> Clause:
     span = slice(places.start - 1, places.stop - 1)
-    words, tags = list(reading.words[span]), reading.tags[span]
-    verbs = [(word, tag) for word, tag in zip(words, tags, strict=True) if tag.role in VERBS]
+    words, tags = reading.words[span], reading.tags[span]
     meaning, _, left_out = grow(reading.operation, reading.words, reading.tags, places)
     subject, said = meaning.topic or meaning.subject, meaning.predicate
     is_described = reading.operation in DESCRIBING  # "the chair is by the door"
     goals = [link for link in said.links if link.link != Link.FACING and not (subject and is_described)]
     if subject:
         subject.links += [link for link in said.links if link not in goals]
-        for role in (role for role in said.words if role not in VERBS):
+        for role in [role for role in said.words if role not in VERBS]:
             subject.words.setdefault(role if is_described else Role.ASIDE, []).extend(said[role])
-        for place in (*left_out, *(place for place in reading.passed_over if place in places)):
+        for place in (*left_out, *filter(places.__contains__, reading.passed_over)):
             subject.words.setdefault(Role.ASIDE, []).append(Term(reading.words[place - 1]))
-    predicate = Mention(negated=any(tag.negated for _, tag in verbs), links=goals)
-    action, is_step = " ".join(word for word, _ in verbs) or None, any(tag.role == Role.STEP for tag in tags)
-    return Clause(Meaning(reading.operation, predicate, subject), action, is_step, words, tags, span.start)
+    verbs = [at for at, tag in enumerate(tags) if tag.role in VERBS]
+    predicate = Mention(negated=any(tags[at].negated for at in verbs), links=goals)
+    action, is_step = " ".join([words[at] for at in verbs]), Role.STEP in [tags[at].role for at in verbs]
+    return Clause(
+        Meaning(reading.operation, predicate, subject), action or None, is_step, words, tags, span.start
+    )

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -37,16 +37,14 @@ class Phrases:
         self._phrases = [phrase for text, phrase in self.by_text.items() if sound_of(text)]
         self._sounds = [sound_of(phrase.text) for phrase in self._phrases]
 
-    def alike(self, sound: str) -> list[tuple[Phrase, int, int]]:
-        """Each with the number of features that the two sounds share, and of those that only one has."""
+    def alike(self, sound: str) -> Iterator[tuple[Phrase, int, int]]:
+        """The closest first, each with how many features both sounds have, and only one has."""
         found = process.extract(
             sound, self._sounds, scorer=Indel.normalized_distance, score_cutoff=ALIKE, limit=MAX_ALIKE
         )
-        return [
-            (self._phrases[at], (len(sound) + len(other) - differing) // 2, differing)
-            for other, share, at in found
-            for differing in [round(share * (len(sound) + len(other)))]
-        ]
+        for other, share, at in found:
+            differing = round(share * (features := len(sound) + len(other)))
+            yield self._phrases[at], (features - differing) // 2, differing
 
 
 def in_any_scene(pairs: WordPairs) -> Phrases:

@@ -11,7 +11,7 @@ from deixis.models.open_en.memory import Memory, Task
 from deixis.models.open_en.orders.clauses import Clause, clauses_of
 from deixis.models.open_en.orders.grounding import Grounder
 from deixis.models.open_en.orders.reranking import RerankerGraph
-from deixis.models.open_en.orders.resolving import Chooser, Resolution
+from deixis.models.open_en.orders.resolving import Chooser, Resolution, Sureness
 from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.reading import Reading
 from deixis.models.open_en.scene import OpenScene
@@ -33,10 +33,15 @@ class Plan:
 
 
 def follow(
-    scene: OpenScene, memory: Memory, reading: Reading, vectors: WordVectors, reranker: RerankerGraph | None
+    scene: OpenScene,
+    memory: Memory,
+    reading: Reading,
+    sureness: Sureness,
+    vectors: WordVectors,
+    reranker: RerankerGraph | None,
 ) -> Plan:
     grounder, clauses = Grounder(scene, memory, vectors), clauses_of(reading)
-    chooser = Chooser(grounder, reranker, reading)
+    chooser = Chooser(grounder, reranker, sureness)
     task, subject = memory.task, clauses[0].meaning.subject
     is_fragment = len(clauses) == 1 and not clauses[0].action and reading.is_order
     is_correction = is_fragment and (

@@ -22,7 +22,7 @@ from deixis.models.open_en.worlds import World
 
 EXACT_ROLES = (Role.ID, Role.ODD, Role.TWIN, Role.COMMON, Role.HIDDEN)
 EXACT_LINKS = (Link.SAME, Link.DIFFERENT, Link.MORE, Link.LESS)
-NO_THING = (WordClass.ADJECTIVE | WordClass.QUALITY).value
+THING, DESCRIBING = WordClass.THING.value, (WordClass.ADJECTIVE | WordClass.QUALITY).value
 PRONOUNS = (Reference.IT, Reference.THEM)
 FROM_A_VIEW = {Role.LEFT, Role.RIGHT, Role.FRONT, Role.BACK, Link.LEFT, Link.RIGHT, Link.FRONT, Link.BEHIND}
 VAGUE, VAGUELY = {Link.WITH, Link.ACROSS, Role.CORNER, Role.APART}, 0.85
@@ -55,6 +55,10 @@ class Grounder:
 
     def without(self, ids: Sequence[str | None], otherwise: float = FALSE) -> Array:
         return self.mask([at for at, id in enumerate(self.scene.ids) if id not in ids], otherwise)
+
+    def unbiased(self) -> Belief:
+        """Before any word."""
+        return Belief({"context": self.present}, self.present, self.scene.geometry)
 
     def believe(self, mention: Mention, prior: Array | None = None) -> Belief:
         """Without its conjuncts. `prior` is what the caller expects, before any ranking."""
@@ -113,13 +117,13 @@ class Grounder:
         else:  # in "facing the towels, the left one" it is a towel
             groups = (each for each in _settings(mention) if self._are_several(each))
             nouns = next((list(group[Role.NOUN]) for group in groups), [])
-        words = mention.words | {Role.NOUN: nouns, Role.TERM: terms}
-        return replace(mention, words={role: said for role, said in words.items() if said})
+        return (
+            replace(mention, words=mention.words | {Role.NOUN: nouns, Role.TERM: terms}) if nouns else mention
+        )
 
     def _is_only_a_thing(self, text: str) -> bool:
-        phrase, match = self.scene.vocabulary.phrase(text), self.scene.matcher.match(text, as_noun=False)
-        is_a_value = match.attributes not in ((), (self.scene.noun,)) or phrase.classes & NO_THING
-        return bool(phrase.classes & WordClass.THING.value and not is_a_value)
+        is_a_thing = self.scene.vocabulary.phrase(text).classes & (THING | DESCRIBING) == THING
+        return is_a_thing and self.scene.matcher.match(text, False).attributes in ((), (self.scene.noun,))
 
     def _are_several(self, mention: Mention) -> bool:
         phrases = (self.scene.vocabulary.phrase(noun.text) for noun in mention[Role.NOUN])

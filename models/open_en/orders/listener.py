@@ -18,7 +18,7 @@ from deixis.models.open_en.orders.clauses import bearing_words
 from deixis.models.open_en.orders.following import Plan, follow
 from deixis.models.open_en.orders.remembering import memory_after
 from deixis.models.open_en.orders.reranking import Evidence, RerankerGraph
-from deixis.models.open_en.orders.resolving import Choice
+from deixis.models.open_en.orders.resolving import Choice, Sureness
 from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.phrasing import APOLOGIES
 from deixis.models.open_en.reading import Reading
@@ -28,6 +28,10 @@ from deixis.models.runtime import Device, Graph
 
 VECTORS = "vectors.npz"
 CACHED_PLANS = 1024
+MISREADING, TRUST_STEP = (
+    0.25,
+    0.04,
+)  # the power of a reading's chance that is its trust, and how that is rounded
 Versions = Sequence[tuple[float, Reading]]
 
 
@@ -57,6 +61,7 @@ class Gist:
     """All that a plan depends on, beside its scene. Most of a stream's words leave it as it was."""
 
     parts: tuple[object, ...]
+    sureness: Sureness
     memory: Memory = field(hash=False)
     reading: Reading = field(compare=False)
 
@@ -68,13 +73,14 @@ class Listener:
 
     def _follow_anew(self, scene: OpenScene, gist: Gist) -> Plan:
         reranker = self.rerankers.get(scene.geometry.space)
-        return follow(scene, gist.memory, gist.reading, self.vectors, reranker)
+        return follow(scene, gist.memory, gist.reading, gist.sureness, self.vectors, reranker)
 
     def follow(self, scene: OpenScene, memory: Memory, reading: Reading) -> Plan:
-        chance, ordering = round(reading.chance, 2) or 0.005, round(reading.ordering, 2)
+        ordering = round(reading.ordering, 2)
+        trust = round(reading.chance**MISREADING / TRUST_STEP) * TRUST_STEP
         words = tuple(reading.words) if scene.geometry.space in self.rerankers else ()
-        parts = (reading.operation, chance, ordering, words, *bearing_words(reading))
-        return self._follow(scene, Gist(parts, memory, reading._replace(chance=chance, ordering=ordering)))
+        parts = (reading.operation, words, *bearing_words(reading))
+        return self._follow(scene, Gist(parts, Sureness(ordering, trust), memory, reading))
 
     def plan(self, scene: OpenScene, memory: Memory, versions: Versions) -> Plan:
         plans = [(share, self.follow(scene, memory, reading)) for share, reading in versions]

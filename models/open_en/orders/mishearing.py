@@ -95,8 +95,9 @@ class Decoder:
                 break
             doubt = 1 - sum(confidences) / len(confidences)
             misheard = IF_IN_DOUBT + PER_DOUBT * doubt if doubt else IF_SURE
+            before = self._beam(glossary, heard[:start], only_safe)
             for phrase, own, is_safe in self._said(glossary, words):
-                for score, last, mends in self._beam(glossary, heard[:start], only_safe):
+                for score, last, mends in before:
                     score += misheard + AFTER_A_MEND * bool(mends) + follows(last, phrase.first) + own
                     if score > least and (is_safe or not only_safe):
                         found.append((score, phrase.last, (*mends, Mend(start, stop, phrase.text, is_safe))))
@@ -128,11 +129,9 @@ class Decoder:
         bias += PER_RARITY * sum(map(rarity_of, words)) + PER_WORD * (len(words) - 1)
         for phrase, shared, differing in phrases.alike(sound):
             likeness = bias + PER_SHARED * shared + PER_DIFFERING * differing
-            if (
-                likeness > LEAST_LIKENESS
-                and (said := phrase.text.split())[0] != words[0]
-                and said[-1] != words[-1]
-            ):
+            if likeness < LEAST_LIKENESS:
+                return
+            if (said := phrase.text.split())[0] != words[0] and said[-1] != words[-1]:
                 is_safe = len(words) == 1 and self._is_safe(words[0], differing / (2 * shared + differing))
                 yield phrase, likeness + phrase.log_chance, is_safe
 

@@ -1,6 +1,7 @@
 """From one clause's beliefs to a decision: the objects to act on, or those to ask back about."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,18 +22,25 @@ from deixis.models.open_en.orders.clauses import Clause
 from deixis.models.open_en.orders.grounding import Grounder
 from deixis.models.open_en.orders.placing import Landmark, unrelated
 from deixis.models.open_en.orders.reranking import RerankerGraph
-from deixis.models.open_en.reading import Reading
 from deixis.models.open_en.verdict import judge
 from deixis.models.resolver.best import LEAD, LEAST_PROBABILITY
 
 HOLDERS = (Link.ON, Link.IN, Link.TOWARD)
-# Places and relations count less for each unchecked word, and by a power of the reading's chance.
-TRUSTED, MISREADING = 0.85, 0.25
+TRUSTED = 0.85  # places and relations count so much less for each unchecked word
 CERTAIN_CUES = {"context", "kind", "looks"}
 PLAIN = 0.9  # the literal score above which people's habits are not consulted
 CLEAR = 0.8  # the least score of an object to act on
 TAKEN = 0.9  # the score of the one that is taken, where any will do
 IN_HAND, ALREADY_THERE = 5, 0.1  # for what is to be put somewhere
+
+
+class Sureness(NamedTuple):
+    """Of a reading."""
+
+    ordering: float
+    """That it is an order."""
+    trust: float
+    """That its places and relations are those that were meant."""
 
 
 @dataclass(slots=True)
@@ -55,8 +63,8 @@ class Resolution:
 
 
 class Chooser:
-    def __init__(self, grounder: Grounder, reranker: RerankerGraph | None, reading: Reading) -> None:
-        self.grounder, self.reranker, self.reading = grounder, reranker, reading
+    def __init__(self, grounder: Grounder, reranker: RerankerGraph | None, sureness: Sureness) -> None:
+        self.grounder, self.reranker, self.sureness = grounder, reranker, sureness
         self.scene, self.memory = grounder.scene, grounder.memory
 
     def resolve(
@@ -64,7 +72,7 @@ class Chooser:
     ) -> Resolution:
         subject, links = clause.meaning.subject, clause.meaning.predicate.links
         if subject is None:
-            belief = self.grounder.believe(Mention())
+            belief = self.grounder.unbiased()
             return Resolution(clause, Choice(self._scores(belief, clause)))
         relation, place, hints = self._destination(links, place_prior)
         if relation and place:
@@ -91,12 +99,12 @@ class Chooser:
     def _choose(self, mention: Mention, clause: Clause, prior: Array | None, hints: list[Mention]) -> Choice:
         belief = self.grounder.believe(mention, prior)
         self._hint(belief, hints)
-        scores, holds = self._scores(belief, clause), belief.holds * self.reading.ordering
+        scores, holds = self._scores(belief, clause), belief.holds * self.sureness.ordering
         choice = Choice(scores, float(scores @ holds))
         is_plural = not mention.is_singular and mention.reference != Reference.SOME
         if is_plural and (mention[Role.NUMBER] or (holds > LEAST_PROBABILITY).sum() > 1):
-            choice.chosen = self._all(mention) if self.reading.ordering > LEAST_PROBABILITY else []
-            choice.match = self.reading.ordering if choice.chosen else min(choice.match, LEAST_PROBABILITY)
+            choice.chosen = self._all(mention) if self.sureness.ordering > LEAST_PROBABILITY else []
+            choice.match = self.sureness.ordering if choice.chosen else min(choice.match, LEAST_PROBABILITY)
         elif self._any_will_do(mention, clause) and not belief.unchecked:
             _take_any(choice, holds)
         else:
@@ -108,7 +116,7 @@ class Chooser:
         literal = _normalised(belief.weights())
         if self.reranker and self._is_open_to_habit(belief, literal, clause):
             return self.reranker.scores(self.scene, clause, belief)
-        trust = TRUSTED**belief.unchecked * self.reading.chance**MISREADING * belief.trust
+        trust = TRUSTED**belief.unchecked * self.sureness.trust * belief.trust
         if trust > 0.999 or belief.cues.keys() <= CERTAIN_CUES:
             return literal
         return trust * literal + (1 - trust) * _normalised(belief.weights_by(CERTAIN_CUES))
@@ -160,7 +168,7 @@ class Chooser:
     def _place(self, link: Mention, hints: list[Mention], prior: Array | None) -> Choice:
         belief = self.grounder.believe(link, prior)
         self._hint(belief, hints)
-        scores, holds = _normalised(belief.weights()), belief.holds * self.reading.ordering
+        scores, holds = _normalised(belief.weights()), belief.holds * self.sureness.ordering
         choice = Choice(scores, float(scores @ holds))
         if link.link == Link.BETWEEN or link.linked(Link.PLUS) or link.negated:
             return choice  # no one object is that place
@@ -211,4 +219,4 @@ def _is_loose(mention: Mention) -> bool:
 
 
 def _normalised(weights: Array) -> Array:
-    return weights / weights.sum()
+    return weights / np.add.reduce(weights)
