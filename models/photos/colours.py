@@ -59,7 +59,7 @@ def evidence_of(
     contrast = np.stack([_contrast(*each, is_inside) for each in zip(lab, is_around, strict=True)])
 
     lab, (across, down) = lab[:, is_inside], (2 * within[is_inside] - 1).T
-    tints = tints_of(lab, white=float(np.quantile(to_lab(pixels[::8, ::8])[..., 0], 0.97)))
+    tints = tints_of(lab, _white_in(pixels))
     widths, heights = (sides(boxes) * image.size).T[..., None]
     is_person = np.array([label.casefold().rpartition(" ")[2] in PEOPLE for label in labels])[:, None]
     clues = {
@@ -97,12 +97,18 @@ def tints_of(lab: Floats, white: float) -> Floats:
     return np.stack([2 * lightness - 1, 3 * a, 3 * b, 3 * np.hypot(a, b), 2 * relative - 1], axis=-1)
 
 
+def _white_in(pixels: np.ndarray) -> float:
+    """The lightness of a gray as bright as the brightest channels, since the picture may hold no white."""
+    level = np.quantile(pixels[::8, ::8].max(-1), 0.97, method="nearest")
+    return float(to_lab(np.full(3, level))[0])
+
+
 def _cropped(mask: Floats, box: Floats) -> Floats:
     """[cells], in deviations from their mean, so that a flat mask says nothing."""
     whole = Image.fromarray(mask.astype(np.float32))
     left, top, right, bottom = box * (2 * whole.size)
-    cells = np.ravel(whole.resize((GRID, GRID), Image.Resampling.BILINEAR, (left, top, right, bottom)))
-    return np.asarray((cells - cells.mean()) / (cells.std() + 1e-3))
+    cells = np.array(whole.resize((GRID, GRID), Image.Resampling.BILINEAR, (left, top, right, bottom)))
+    return np.ravel((cells - cells.mean()) / (cells.std() + 1e-3))
 
 
 def _contrast(lab: Floats, is_around: np.ndarray, is_inside: np.ndarray) -> Floats:

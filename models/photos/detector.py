@@ -74,7 +74,7 @@ class Candidates(NamedTuple):
         )
 
     def _odds(self) -> Floats:
-        return self.chances / (1 - self.chances).clip(TINY)
+        return np.asarray(self.chances / (1 - self.chances).clip(TINY))
 
     def clues(self) -> Floats:
         """[N, 6]: what tells whether each one is really there, apart from the likelier ones of its kind."""
