@@ -90,10 +90,18 @@ class Answerer(Selector):
             if found and not having:
                 raise self._unseen()
             found = having
-        values = [self.values(index, names) for index in found]
+        values = [self.values(index, names) for index in self._as_one(found, names)]
         if any(None in own for own in values):
             raise self._unseen()
         return values  # type: ignore[return-value]
+
+    def _as_one(self, found: Sequence[int], names: list[str]) -> Sequence[int]:
+        """Things that look alike are misjudged together, so the least sure of them stands for each."""
+        if len(found) < 2 or len(names) != 1 or len({self.matcher.likeliest(at, *names) for at in found}) > 1:
+            return found
+        values = (self.matcher.values[names[0]][index] for index in found)
+        chances = [value[0][0] if isinstance(value, list) else 1 for value in values]
+        return [found[chances.index(min(chances))]] * len(found)
 
     def truth(self, holds: bool, found: list[int]) -> Finding:
         return Finding(YES if holds != self.predicate.negated else NO, found)

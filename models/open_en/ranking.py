@@ -24,6 +24,7 @@ OUT_OF_LINE = 1.5  # the further cost of each step by which a thing stands clear
 BY_NEARNESS = {*SIDES, Link.NEAR, Link.BETWEEN, Link.COVERED, Link.COVERING}
 COLUMN = 3  # how much taller than wide
 SKIPPED = {"next": 1, "last": -1, "final": -1}
+PROMINENT = 4  # times the area of any other: nine in ten of RefCOCO's bare nouns mean such a thing
 STEP = 10  # between the keys of two measures, which no place makes up for
 
 
@@ -58,7 +59,18 @@ class Ranker(Describer, ABC):
             ranking = self._ranking(mention, found)
             keys = {index: ranking.keys[index] for index in ranking.order()[_skipped(mention) :]}
             return self._likeliest(mention, Ranking(keys, ranking.blur))
-        return self.pick(mention, found)
+        return self.pick(mention, found if mention.links else self._prominent(found))
+
+    def _prominent(self, found: list[int]) -> list[int]:
+        """A detector also finds what is in the background, which whoever asks about "the bus" overlooks."""
+        scene = self.scene
+        if len(found) > 1 and self.is_question and scene.labels and scene.geometry.space == Space.PICTURE:
+            scores = [scene.objects[index].get("score", 1) for index in found]
+            sizes = scene.geometry.halves[found, :2].prod(1) * scores
+            if (PROMINENT * sizes >= sizes.max()).sum() == 1:
+                self.factors.add("prominent")
+                return [found[sizes.argmax()]]
+        return found
 
     def pick(self, mention: Mention, found: list[int]) -> int:
         """Of several things behind it, people mean the nearest that is in line."""

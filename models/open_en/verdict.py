@@ -52,12 +52,16 @@ def judge(
     shares: dict[object, float] = defaultdict(float)
     chances: dict[str | None, float] = defaultdict(float)
     first: dict[object, tuple[Answerer, Finding]] = {}
+    by_choice: dict[
+        tuple[int, ...], object
+    ] = {}  # a doubt about one thing's colour is no reason to ask which
     for chance, (answerer, finding) in outcomes:
         if finding is not None:
             key = tuple(finding.found) if meaning.operation == Operation.DESCRIPTION else finding.answer
             shares[key] += chance
             chances[finding.answer] += chance
             first.setdefault(key, (answerer, finding))
+            by_choice.setdefault(tuple(answerer.singled), key)
     answerers = [answerer for _, (answerer, _) in outcomes]
     best = max(shares, key=shares.__getitem__, default=None)
     (answerer, finding), share = first.get(best, (answerers[0], None)), shares.get(best, 0.0)
@@ -69,7 +73,9 @@ def judge(
     elif sum(shares.values()) <= 0.5:
         doubt = "no_referent"
     elif (
-        wavering and len(shares) > 1 and share < (ALL if wavering.is_guess else CLEAR) * sum(shares.values())
+        wavering
+        and len({*by_choice.values()}) > 1
+        and share < (ALL if wavering.is_guess else CLEAR) * sum(shares.values())
     ):
         doubt = "ambiguous"
     else:

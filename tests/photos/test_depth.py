@@ -2,15 +2,7 @@
 
 import pytest
 
-from deixis.models.bundle import Bundle
-from deixis.models.dialog.loading import open_dialog_model
-
 DOG = ("dog", [100, 200, 250, 400])
-
-
-@pytest.fixture(scope="module")
-def model():
-    return open_dialog_model(Bundle.open("open-en"))
 
 
 @pytest.mark.parametrize(
