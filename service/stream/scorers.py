@@ -25,7 +25,6 @@ RECENT_REPLIES = 2
 
 Reply = dict[str, Any]
 """A `deixis.schemas.Scores` without its `seq`."""
-Standing = tuple[str, list[float]]
 
 
 class Scorer(ABC):
@@ -33,6 +32,7 @@ class Scorer(ABC):
     """What a history starts from."""
     _source: StoredScene | None = None
     """The dialog's scene, which another model has to read for itself."""
+    _recent: tuple[tuple[list[Word], Reply], ...] = ()
 
     def __init__(self, engine: Any, scene: Any) -> None:
         self.engine, self.scene = engine, scene
@@ -40,9 +40,8 @@ class Scorer(ABC):
     @classmethod
     def attached(cls, engine: Any, dialog: Dialog) -> Self:
         stored = dialog.engine.model.perception.store(dialog.scene)
-        scorer = cls(
-            engine, dialog.scene if engine is dialog.engine else engine.model.perception.read(stored)
-        )
+        is_own = engine is dialog.engine
+        scorer = cls(engine, dialog.scene if is_own else engine.model.perception.read(stored))
         scorer._source = stored
         return scorer
 
@@ -51,12 +50,21 @@ class Scorer(ABC):
 
     def following(self, dialog: Dialog) -> Self:
         stored = dialog.engine.model.perception.store(dialog.scene)
-        return (
-            self if stored is self._source or stored == self._source else self.attached(self.engine, dialog)
-        )
+        is_same = stored is self._source or stored == self._source
+        return self if is_same else self.attached(self.engine, dialog)
+
+    async def score(self, history: History[Any]) -> Reply:
+        """A revoke, a commit or an end mostly leaves words that have just been scored."""
+        for place, (words, reply) in enumerate(self._recent):
+            if words == history.words:
+                self._recent = self._recent[place:]
+                return dict(reply)
+        reply = await self._score(history)
+        self._recent = ((history.words.copy(), reply), *self._recent)[:RECENT_REPLIES]
+        return dict(reply)
 
     @abstractmethod
-    async def score(self, history: History[Any]) -> Reply: ...
+    async def _score(self, history: History[Any]) -> Reply: ...
 
     async def consult(self, dialog: Dialog, history: History[Any], end: End | None) -> tuple[Dialog, Reply]:
         scores = await self.score(history)
@@ -72,7 +80,7 @@ class SteppingScorer(Scorer):
         self.initial_state = engine.model.initial_state
         self.encoded = engine.model.encode_scene(scene)
 
-    async def score(self, history: History[State]) -> Reply:
+    async def _score(self, history: History[State]) -> Reply:
         """Only the last word is scored, and joins a batch. Without spaces, each character is a step."""
         unread = history.unread
         last = unread.pop() if unread and len(unread[-1].text) < LONG_WORD else None
@@ -109,19 +117,9 @@ class SteppingScorer(Scorer):
 class OpenScorer(Scorer):
     engine: DialogEngine
 
-    _recent: tuple[tuple[Standing, Reply], ...] = ()
-
-    async def score(self, history: History[Any]) -> Reply:
-        """With no conversation behind the words. A revoke, a commit or an end mostly repeats a reply."""
-        words = standing(history.words)
-        reply = next((reply for earlier, reply in self._recent if earlier == words), None)
-        reply = reply or await self._reread(*words)
-        others = [pair for pair in self._recent if pair[1] is not reply]
-        self._recent = ((words, reply), *others)[:RECENT_REPLIES]
-        return dict(reply)
-
-    async def _reread(self, text: str, confidences: list[float]) -> Reply:
-        model = self.engine.model
+    async def _score(self, history: History[Any]) -> Reply:
+        """With no conversation behind the words."""
+        model, (text, confidences) = self.engine.model, standing(history.words)
         try:
             utterance = await run_by_size(len(text), partial(model.read, text, confidences=confidences))
         except InputError:  # no words, or too many

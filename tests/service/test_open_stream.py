@@ -98,3 +98,13 @@ def test_a_cameras_first_frame_may_be_empty(server):
         assert stream.start(scene=empty)["model"] == "open-en"
         assert stream.hear("pick up the cup")["best"] is None
         assert stream.send({"type": "scene", **detections()})["best"] == "0"
+
+
+def test_words_that_were_just_scored_are_not_scored_again(server):
+    with Stream(server.ws_url) as stream:
+        stream.start(scene=DESK)
+        first = stream.play("+1:the +2:laptop")
+        stream.play("+3:bowl")
+        steps = server.metric("deixis_batch_size_sum", queue="open-en")
+        assert_same_scores(stream.play("-3 !2 ."), first)
+        assert server.metric("deixis_batch_size_sum", queue="open-en") == steps
