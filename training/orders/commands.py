@@ -20,8 +20,8 @@ from deixis.training.orders.fitting import Description, fit_reranker, read_liter
 from deixis.training.orders.recordings import Episode, read_episodes
 from deixis.training.resolver.recordings import read_with_scenes
 
-LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.7
-STEPS_PER_DESCRIPTION, LEAST_STEPS = 0.16, 200  # about ten passes over them
+LEARNING_RATE, WEIGHT_DECAY = 6e-3, 0.5
+STEPS_PER_DESCRIPTION, LEAST_STEPS = 0.1, 200  # a dozen passes over them
 
 Data = Annotated[list[Path], Option(help="Recorded descriptions or commands, one JSON object a line.")]
 WhichLines = Annotated[Lines, Option(help="Which lines of --data to use, counting from 1.")]
@@ -35,7 +35,9 @@ def train(
     ] = SHIPPED,
     whole: Annotated[bool, Option("--whole", help="Copy its network too, and not only name it.")] = False,
     folds: Annotated[int, Option(min=0, help="First score so many folds, with each scene in one.")] = 0,
-    steps: Annotated[int | None, Option(min=1, help="By default, about ten passes over the data.")] = None,
+    steps: Annotated[
+        int | None, Option(min=1, help="By default, about a dozen passes over the data.")
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Fit open-en to the way in which people describe your scenes."""

@@ -21,24 +21,28 @@ from deixis.models.open_en.orders.clauses import Clause, clauses_of
 from deixis.models.open_en.orders.grounding import Grounder
 from deixis.models.open_en.orders.listener import reranker_files
 from deixis.models.open_en.orders.network import Reranker
-from deixis.models.open_en.orders.reranking import FITTED_CUES, INPUTS, UNKNOWN_CUE, Evidence, cues_of
-from deixis.models.open_en.reading import Line, Reading
+from deixis.models.open_en.orders.reranking import (
+    FITTED_CUES,
+    INPUTS,
+    UNKNOWN_CUE,
+    Evidence,
+    cues_of,
+    unfitted,
+)
 from deixis.models.open_en.runner import OpenModel
 from deixis.models.open_en.scene import OpenScene
 from deixis.training.export import export_graph
 from deixis.training.loop import DEVICE, Plan, fit
 from deixis.training.orders.recordings import Episode
 
-BATCH, SIZE_GROUPS, READ_AT_ONCE = 64, 5, 128
+BATCH, SIZE_GROUPS, READ_AT_ONCE = 128, 5, 128
 LEAST_USES = 4  # of a word, for a vector of its own
 SIDE, OTHER_SIDE = re.compile("left|right"), {"left": "right", "right": "left"}
-WORD_DROPOUT, VECTOR_NOISE, JITTER, ZOOM = 0.2, 0.05, 0.015, 0.1
+WORD_DROPOUT, VECTOR_NOISE, JITTER = 0.2, 0.05, 0.01
 
 
 class Description(NamedTuple):
     scene: OpenScene
-    line: Line
-    reading: Reading
     clause: Clause
     belief: Belief
     target: int
@@ -57,15 +61,15 @@ def read_literally(model: OpenModel, episodes: Sequence[Episode]) -> Iterator[De
     firsts = [(scene, said) for scene, said in firsts if 0 < len(model.split(said.text)) <= model.max_words]
     for start in range(0, len(firsts), READ_AT_ONCE):
         batch = firsts[start : start + READ_AT_ONCE]
-        lines, readings = model.readings(
+        _, readings = model.readings(
             [model.start(scene) for scene, _ in batch], [said.text for _, said in batch]
         )
-        for (scene, said), line, reading in zip(batch, lines, readings, strict=True):
+        for (scene, said), reading in zip(batch, readings, strict=True):
             clause = clauses_of(reading)[0]
             belief = Grounder(scene, Memory(), model.listener.vectors).believe(
                 clause.meaning.subject or Mention()
             )
-            yield Description(scene, line, reading, clause, belief, scene.ids.index(said.target))
+            yield Description(scene, clause, belief, scene.ids.index(said.target))
 
 
 def fit_reranker(
@@ -90,8 +94,9 @@ def fit_reranker(
             for part in zip(*(each.inputs for each in batch), strict=True)
         ]
         _perturb(*inputs)
-        unfitted = pad_sequence([each.unfitted for each in batch], batch_first=True).to(DEVICE)
-        logits = network(*inputs) + unfitted
+        logits = network(*inputs) + pad_sequence([each.unfitted for each in batch], batch_first=True).to(
+            DEVICE
+        )
         targets = torch.tensor([each.target for each in batch], device=DEVICE)
         return {
             "loss": F.cross_entropy(logits, targets),
@@ -109,25 +114,22 @@ def _perturb(cues: Tensor, vectors: Tensor, _labels: Tensor, boxes: Tensor, *_ot
     vectors += VECTOR_NOISE * torch.randn_like(vectors) * (words > 0)[..., None]
     words[(torch.rand_like(words, dtype=torch.float) < WORD_DROPOUT) & (words > 0)] = UNKNOWN_CUE
     boxes[..., :3] += JITTER * torch.randn_like(boxes[..., :3])
-    boxes *= (ZOOM * torch.randn_like(boxes[:, :1, :1])).exp()
 
 
 def _examples(evidence: Evidence, description: Description) -> Iterator[Example]:
     """As it was said, and in a mirror."""
-    scene, _, _, clause, belief, target = description
+    scene, clause, belief, target = description
     kept, inputs = evidence.of(scene, clause, belief)
     if target not in kept:
         return
-    unfitted = np.log([belief.cues[cue][kept] for cue in belief.cues.keys() - FITTED_CUES]).sum(0, np.float32)
+    counted = torch.from_numpy(unfitted(belief)[kept]).clamp(min=1e-30).log().float()
     _, _, labels, boxes, *literal = inputs
     cues = [
         tuple(SIDE.sub(lambda side: OTHER_SIDE[side[0]], cue) for cue in each) for each in cues_of(clause)
     ]
     mirrored = [*evidence.of_words(cues), labels, boxes * np.array([-1, 1, 1, 1, 1, 1], np.float32), *literal]
     for arrays in (inputs, mirrored):
-        yield Example(
-            list(map(torch.from_numpy, arrays)), torch.from_numpy(unfitted), kept.tolist().index(target)
-        )
+        yield Example(list(map(torch.from_numpy, arrays)), counted, kept.tolist().index(target))
 
 
 def _export(network: Reranker) -> bytes:
@@ -139,6 +141,7 @@ def _export(network: Reranker) -> bytes:
         torch.rand(1, objects, 6) / 2,
         -torch.rand(1, objects, len(FITTED_CUES)),
         torch.rand(1, objects),
+        torch.rand(1, 3) + 0.3,
     )
-    axes = {name: {1: "words" if name in ("cues", "words") else "objects"} for name in INPUTS}
+    axes = {name: {1: "words" if name in ("cues", "words") else "objects"} for name in INPUTS[:-1]}
     return export_graph(network, dict(zip(INPUTS, inputs, strict=True)), ["logits"], axes)

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deixis.models.open_en.geometry import Array
-from deixis.models.open_en.orders.belief import Belief
+from deixis.models.open_en.geometry import Array, Space
+from deixis.models.open_en.orders.belief import Belief, largest
 from deixis.models.open_en.orders.clauses import Clause
 from deixis.models.open_en.orders.vectors import WordVectors
 from deixis.models.open_en.scene import OpenScene
 from deixis.models.runtime import Graph
 
-INPUTS = ("cues", "words", "labels", "boxes", "literal", "landmark")
+INPUTS = ("cues", "words", "labels", "boxes", "literal", "landmark", "frame")
 FITTED_CUES = ("kind", "relation", "place")  # looks and the conversation count in full
-CUES_PER_WORD, UNKNOWN_CUE = 3, 1
-MAX_OBJECTS = 48  # the likeliest are reranked, since its time grows with their square
+UNKNOWN_CUE = 1
+MAX_OBJECTS = 32  # the likeliest are reranked, since its time grows with their square
 
 
 def cues_of(clause: Clause) -> list[tuple[str, str, str]]:
@@ -24,6 +24,14 @@ def cues_of(clause: Clause) -> list[tuple[str, str, str]]:
         (word, f"role {tag.role}{'!' * tag.negated}", f"link {owner}")
         for word, tag, owner in zip(clause.words, clause.tags, clause.owners(), strict=True)
     ]
+
+
+def unfitted(belief: Belief) -> Array:
+    """The cues that count in full. They choose within the kind that was named, and never against it."""
+    weights = belief.weights_by(belief.cues.keys() - FITTED_CUES)
+    if (kind := belief.cues.get("kind")) is None:
+        return weights
+    return np.minimum(weights / largest(weights * (kind > largest(kind) / 2)), 1)
 
 
 class Evidence:
@@ -41,16 +49,25 @@ class Evidence:
         landmark = np.ones(size) if landmark is None else landmark
         literal = np.log(np.stack([belief.cues.get(cue, np.ones(size)) for cue in FITTED_CUES], 1).clip(1e-5))
         kept = np.arange(size)
-        if size > MAX_OBJECTS:
-            interest = (words @ labels.T).max(0) + belief.weights() ** 0.2 + landmark
-            kept = np.argsort(-interest, kind="stable")[:MAX_OBJECTS]
         boxes = belief.geometry.boxes(belief.rivals())
+        if size > MAX_OBJECTS:
+            interest = (words @ labels.T).max(0) + belief.weights() ** 0.2 + landmark + boxes[:, 3:].min(1)
+            kept = np.argsort(-interest, kind="stable")[:MAX_OBJECTS]
         by_object = (labels, boxes, literal - literal.max(0), landmark)
-        return kept, [cues, words, *(each[kept].astype(np.float32) for each in by_object)]
+        return kept, [cues, words, *(each[kept].astype(np.float32) for each in by_object), _frame(scene)]
 
     def of_words(self, cues: Sequence[Sequence[str]]) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         indices = np.array([[self.cues.get(cue, UNKNOWN_CUE) for cue in each] for each in cues], np.int64)
         return indices, np.array([self.vectors.of(word) for word, *_ in cues])
+
+
+def _frame(scene: OpenScene) -> NDArray[np.float32]:
+    """Half-extents, as shares of the scene."""
+    geometry, record = scene.geometry, scene.record
+    sides = [record.get(side, geometry.unit) for side in ("width", "height", "height")]
+    return np.array(sides if geometry.space == Space.PICTURE else [geometry.unit] * 3, np.float32) / (
+        2 * geometry.unit
+    )
 
 
 class RerankerGraph:
@@ -62,6 +79,5 @@ class RerankerGraph:
         [[logits]] = self.graph({name: each[None] for name, each in zip(INPUTS, inputs, strict=True)})
         weights = np.zeros(len(scene.objects))
         weights[kept] = np.exp(logits - logits.max()) + 1e-12
-        for cue in belief.cues.keys() - FITTED_CUES:
-            weights *= belief.cues[cue]
+        weights *= unfitted(belief)
         return weights / weights.sum()
