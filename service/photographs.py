@@ -19,7 +19,7 @@ from deixis.service.errors import Refusal
 from deixis.service.image_queue import ImageQueue
 from deixis.service.settings import Settings
 
-GPU_BATCH, MOST_THREADS, NICENESS = 8, 8, 5
+GPU_BATCH, MOST_THREADS, NICENESS = 8, 8, 10
 
 Labels = tuple[str, ...]
 Outcome = dict[str, Any] | SetupError

@@ -11,7 +11,7 @@ from deixis.models.errors import InputError
 
 MAX_PIXELS = 52_000_000  # a phone's "50 megapixels" are up to 50.4
 ENOUGH_PIXELS = 768  # on the shorter side, for every detector
-FORMATS = ("PNG", "JPEG", "WEBP", "HEIF", "GIF", "BMP", "TIFF")  # some of Pillow's others run programs
+FORMATS = ("PNG", "JPEG", "WEBP", "HEIF", "AVIF", "GIF", "BMP", "TIFF")  # some others run programs
 SRGB = ImageCms.createProfile("sRGB")
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)

@@ -88,3 +88,14 @@ def test_a_damaged_file_opens_or_is_refused(kind, damage):
         assert open_image(bytes(file), max_pixels=10_000).mode == "RGB"
     except InputError as error:
         assert error.code in ("bad_image", "image_too_large")
+
+
+@pytest.mark.parametrize("kind", ["MPO", "AVIF"])
+def test_phones_other_formats_are_read_upright(kind):
+    """An MPO is a JPEG with a second picture after it, such as a gain map. A motion photo adds a film."""
+    exif, smooth = Image.Exif(), Image.linear_gradient("L").resize((60, 40)).convert("RGB")
+    exif[ExifTags.Base.Orientation] = 6
+    sideways = smooth.transpose(Image.Transpose.ROTATE_90)
+    second = {"save_all": True, "append_images": [sideways.reduce(2)]} if kind == "MPO" else {}
+    file = saved(sideways, kind, exif=exif, **second) + b"\0\0\0\x10ftypmp42\0\0\0\0"
+    assert np.allclose(open_image(file), smooth, atol=8)
