@@ -17,6 +17,7 @@ INPUTS = ("cues", "words", "labels", "boxes", "literal", "landmark", "frame")
 FITTED_CUES = ("kind", "relation", "place")  # looks and the conversation count in full
 UNKNOWN_CUE = 1
 MAX_OBJECTS = 32  # the likeliest are reranked, since its time grows with their square
+DETECTOR_POWER = 1.5  # people speak of what is plain to see, and a detector is sure of that
 
 
 def cues_of(clause: Clause) -> list[tuple[str, str, str]]:
@@ -80,4 +81,5 @@ class RerankerGraph:
         weights = np.zeros(len(scene.objects))
         weights[kept] = np.exp(logits - logits.max()) + 1e-12
         weights *= unfitted(belief)
+        weights *= np.array([entry.get("score", 1) for entry in scene.objects]) ** DETECTOR_POWER + 1e-12
         return weights / weights.sum()
