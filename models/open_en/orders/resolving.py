@@ -28,7 +28,7 @@ from deixis.models.resolver.best import LEAD, LEAST_PROBABILITY
 HOLDERS = (Link.ON, Link.IN, Link.TOWARD)
 TRUSTED = 0.85  # places and relations count so much less for each unchecked word
 CERTAIN_CUES = {"context", "kind", "looks"}
-PLAIN = 0.9  # the literal score above which people's habits are not consulted
+PLAIN, PLAIN_POWER = 0.9, 0.3  # the literal score above which it also counts beside habits, and how much
 CLEAR = 0.8  # the least score of an object to act on
 TAKEN = 0.9  # the score of the one that is taken, where any will do
 IN_HAND, ALREADY_THERE = 5, 0.1  # for what is to be put somewhere
@@ -114,20 +114,25 @@ class Chooser:
     def _scores(self, belief: Belief, clause: Clause) -> Array:
         """The literal ones. Where they leave a doubt, people's habits decide, if those are known."""
         literal = _normalised(belief.weights())
-        if self.reranker and self._is_open_to_habit(belief, literal, clause):
-            return self.reranker.scores(self.scene, clause, belief)
+        if self.reranker and self._is_open_to_habit(belief, clause):
+            is_plain = (
+                belief.is_named
+                and not belief.unchecked
+                and largest(literal) * (literal @ belief.holds) > PLAIN
+            )
+            if not is_plain:
+                return self.reranker.scores(self.scene, clause, belief)
+            if not belief.cues.keys() <= CERTAIN_CUES:
+                return _normalised(self.reranker.scores(self.scene, clause, belief) * literal**PLAIN_POWER)
         trust = TRUSTED**belief.unchecked * self.sureness.trust * belief.trust
         if trust > 0.999 or belief.cues.keys() <= CERTAIN_CUES:
             return literal
         return trust * literal + (1 - trust) * _normalised(belief.weights_by(CERTAIN_CUES))
 
-    def _is_open_to_habit(self, belief: Belief, literal: Array, clause: Clause) -> bool:
+    def _is_open_to_habit(self, belief: Belief, clause: Clause) -> bool:
         """Habits were fitted to lone descriptions, so the conversation and a plain command go before them."""
-        if belief.cues["context"] is not self.grounder.present or not clause.words:
-            return False
-        if belief.unchecked or clause.meaning.operation == Operation.COMMAND:
-            return bool(belief.unchecked)
-        return not belief.is_named or literal.max() * (literal @ belief.holds) < PLAIN
+        is_alone = belief.cues["context"] is self.grounder.present and bool(clause.words)
+        return is_alone and (belief.unchecked > 0 or clause.meaning.operation != Operation.COMMAND)
 
     def _any_will_do(self, mention: Mention, clause: Clause) -> bool:
         """ "Bring me a mug" leaves the choice open, and so does "either". "A man on a horse" does not."""
