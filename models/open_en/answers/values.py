@@ -54,7 +54,10 @@ def _whichever(answerer: Answerer, subject: Mention) -> list[int]:
             return [answerer.pick(subject, found)]
     if answerer.asked and links.isdisjoint(NEXT):
         raise NoReferentError
-    if not subject.has_own_words and answerer.scene.labels:
+    is_exact = subject.has_own_words and all(
+        match.is_exact for group in answerer.matches(subject) for _, match in group
+    )
+    if answerer.scene.labels and not is_exact:
         raise UnseenError("what is there")  # it may be something that the detector does not know
     return []
 
