@@ -54,6 +54,7 @@ def ask_all(model: DialogModel, dialogs: Sequence[Dialog], true_history: bool = 
 def _ask(model: DialogModel, dialogs: Sequence[Dialog], true_history: bool) -> list[Result]:
     states = [_opened(model, dialog) for dialog in dialogs]
     results: list[list[Result]] = [[] for _ in dialogs]
+    open_questions: list[Sequence[str]] = [() for _ in dialogs]
     for turn in range(max(len(dialog.questions) for dialog in dialogs)):
         rows = [row for row, dialog in enumerate(dialogs) if turn < len(dialog.questions)]
         utterances = []
@@ -62,12 +63,14 @@ def _ask(model: DialogModel, dialogs: Sequence[Dialog], true_history: bool) -> l
             text = question.text
             if model.bundle.manifest.settings.get("concatenate_history"):
                 text = _with_history(dialogs[row], results[row], text, true_history)
-            utterances.append(model.read(text))
+            utterances.append(model.read(text, settles=open_questions[row]))
         for row, (state, answer) in zip(
             rows, model.step([states[row] for row in rows], utterances), strict=True
         ):
             states[row] = states[row] if answer.declined else state
-            results[row].append(Result(dialogs[row], turn + 1, dialogs[row].questions[turn], answer))
+            question = dialogs[row].questions[turn]
+            open_questions[row] = answer.open_question(open_questions[row], question.text)
+            results[row].append(Result(dialogs[row], turn + 1, question, answer))
     return [result for dialog in results for result in dialog]
 
 

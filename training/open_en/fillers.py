@@ -228,8 +228,12 @@ class Fillers:
         if role == Role.TERM and classes & QUALITY and rng.random() < 0.4:
             return self.fill(rng, "$adj")
         mark = MARKS[role]
+        if role in (Role.NOUN, Role.ID) and rng.random() < 0.15:  # "the Tesla", "SP-204", "the text field"
+            mark = rng.choice((VALUE, VALUE, mark | KEY, mark | VALUE))
         if role == Role.TERM and not classes & QUALITY:  # part of a label, or a truth value's name
-            mark = rng.choice((VALUE, LABEL, LABEL) if classes & THING else (VALUE, VALUE, KEY | VALUE))
+            mark = rng.choice(
+                (VALUE, VALUE, LABEL, LABEL, KEY | VALUE) if classes & THING else (VALUE, VALUE, KEY | VALUE)
+            )
         if role == Role.BASIS and classes & INFLECTED and not classes & PROPERTY:
             mark = VALUE
         return word, classes | (mark if rng.random() < (0.5 if is_grammar else 0.7) else 0)
