@@ -1,6 +1,8 @@
 """Replies that can show themselves on the scene that they are about."""
 
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 from PIL import Image
@@ -20,7 +22,7 @@ class View(NamedTuple):
     def of(
         cls, objects: list[schemas.SceneObject], setting: Mapping[str, Any], picture: PictureRef = None
     ) -> Self:
-        width, height = setting.get("width"), setting.get("height")
+        width, height = _pixels(setting.get("width")), _pixels(setting.get("height"))
         return cls(objects, (width, height) if width and height else None, picture)
 
     def background(self) -> Picture | None:
@@ -108,6 +110,14 @@ def _caption_of(
         f"declined: {declined.code}" if declined else outcome,
         reply.understood and f"understood: {reply.understood}",
     ]
+
+
+def _pixels(side: Any) -> float | None:
+    """A NaN or an infinity reaches the server as a null, and some models ignore the size altogether."""
+    with suppress(TypeError, ValueError):
+        if 0 < float(side) < math.inf:
+            return float(side)
+    return None
 
 
 def _places(objects: list[schemas.SceneObject]) -> list[tuple[str, Any]]:

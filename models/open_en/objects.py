@@ -70,6 +70,11 @@ WANTED = {name: wanted for name, (_, wanted) in MEASURES.items()}
 WANTED["label"] = f'a name such as "cup", of at most {MAX_TEXT} characters'
 AN_ATTRIBUTE = f"text of at most {MAX_TEXT} characters, a distribution, a finite number or a truth value"
 A_DISTRIBUTION = f"a distribution: texts of 1 to {MAX_TEXT} characters, with numbers from 0 to 1, not all 0"
+AS_A_BOX = '; send a place as "box": [left, top, right, bottom]'
+ADVICE = {
+    "box": "",
+    "score": '; like "confidence", it says how sure a detector is: rename any other score, say to "rating"',
+}
 
 
 class ObjectReader:
@@ -134,7 +139,7 @@ class ObjectReader:
             key = str(error.errors()[0]["loc"][0])
         is_spread = isinstance(plain[key], Mapping) and key not in MEASURES
         wanted = A_DISTRIBUTION if is_spread else WANTED.get(key, AN_ATTRIBUTE)
-        advice = '; send a place as "box": [left, top, right, bottom]' * ("box" in key and key != "box")
+        advice = ADVICE.get(key, AS_A_BOX * ("box" in key))
         raise ValueError(f"{key:.40} must be {wanted}, not {plain[key]!r:.40}{advice}")
 
     def _read(self, width: float | None, height: float | None, id: str, plain: Fields) -> dict[str, Any]:

@@ -120,6 +120,13 @@ def test_a_scene_with_no_picture_is_a_plan(local, places):
     assert background(dialog.ask("What do you see?")) == BLANK
 
 
+@pytest.mark.parametrize("side", ["width", "height"])
+@pytest.mark.parametrize("size", [np.nan, np.inf, np.float32("nan")])
+def test_a_size_that_is_no_number_is_drawn_as_if_not_given(local, side, size):
+    with local.stream(DESK | {side: size}) as odd, local.stream(DESK["objects"]) as plain:
+        assert odd.hypothesis("the bowl").draw().size == plain.hypothesis("the bowl").draw().size
+
+
 def test_a_reply_is_still_plain_data(local):
     reply = local.create_dialog(pictured(DESK, 10)).ask("Where is the bowl?")
     assert reply.model_dump().keys() == schemas.TurnReply.model_fields.keys()
