@@ -78,7 +78,9 @@ class Answerer(Selector):
 
     def names(self) -> list[str]:
         """The attributes asked for, or else what things are."""
-        names = self.attributes(self.asked) or [self.scene.noun or "label"]
+        worn = self.meaning.subject[Role.WORN] if self.meaning.subject and self.asked else ()
+        own = worn and self.matcher.attribute(f"{worn[0].text} {self.asked[0].text}")  # vest_color
+        names = [own] if own else self.attributes(self.asked) or [self.scene.noun or "label"]
         if names[0] not in self.matcher.values:
             raise UnseenError("what things are")
         return names

@@ -13,6 +13,8 @@ SIGNS = {Link.MORE: 1, Link.LESS: -1, Link.SAME: 0, Link.DIFFERENT: 0}
 
 def compared(ranker: Ranker, link: Mention, candidates: list[int], owner: Mention) -> list[int]:
     bases = link[Role.BASIS] or owner[Role.ATTRIBUTE] or ranker.asked
+    if not bases and (link[Role.AMOUNT] or SIGNS[link.link]):
+        bases = ranker.last_measure()
     if link[Role.AMOUNT]:
         # In "weighs between 3 and 5 kg", each bound has half of what both mean.
         bounds = [other for other in owner.links if other[Role.AMOUNT] and other.negated and link.negated]

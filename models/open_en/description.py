@@ -77,8 +77,16 @@ class Describer:
             raise UnseenError(word)
         return name
 
-    def attributes(self, terms: Iterable[Term]) -> list[str]:
+    def attributes(self, terms: Sequence[Term]) -> list[str]:
+        """Several words may name one."""
+        if len(terms) > 1 and (name := self.matcher.attribute(" ".join(term.text for term in terms))):
+            return [name]
         return list(dict.fromkeys(self.attribute(term.text) for term in terms))
+
+    def last_measure(self) -> list[Term]:
+        """What the last question asked for, if that was a number: "is that more than the cake?" leaves it out."""
+        asked = self.memory.last.predicate[Role.ATTRIBUTE] if self.memory.last else ()
+        return [term for term in asked if self.matcher.attribute(term.text) in self.matcher.numbers]
 
     def in_units(self, name: str, words: Iterable[Term]) -> float:
         """How much of the attribute's own unit the unit among these words is."""

@@ -45,6 +45,12 @@ def _going_on(meaning: Meaning, memory: Memory, matcher: Matcher) -> Meaning | N
         return Meaning(Operation.DIFFERENCE, Mention(), last.subject, last.second)
     if subject is None:
         return meaning
+    if last and last.operation in PREDICATING and len(memory.found) > 1:  # are they all red?
+        suited = replace(last.predicate, link=Link.SUBJECT, reference=Reference.ONES, ids=memory.found)
+        if Role.OPPOSITE in roles:
+            old = suited
+        elif is_bare and not roles and (operation, subject.reference) == (Operation.COUNT, Reference.ONES):
+            return replace(meaning, subject=suited)  # how many are?
     if Role.OPPOSITE in roles:
         return replace(meaning, subject=_opposite(old)) if old else None
     asks_which = operation == Operation.VALUE and is_bare and not (roles or meaning.predicate.words)
@@ -163,8 +169,12 @@ def _redescribed(old: Mention, new: Mention, matcher: Matcher) -> Mention:
     if new[Role.NOUN] or (new.link == Link.SUBJECT and new.reference != Reference.ONES):
         return replace(old, words=new.words, links=links)
     replaced = {name for term in new[Role.TERM] for name in matcher.match(term.text, False).attributes}
+    matches = ((term, matcher.match(term.text, False)) for term in old[Role.TERM])
+    # A word that nothing had is given up too: "is anything going to Paris?", "to Madrid?"
     kept = [
-        term for term in old[Role.TERM] if replaced.isdisjoint(matcher.match(term.text, False).attributes)
+        term
+        for term, match in matches
+        if replaced.isdisjoint(match.attributes) and (match.facts or match.loose)
     ]
     kinds = [
         link

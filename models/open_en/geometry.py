@@ -228,6 +228,26 @@ class Geometry:
         across = offsets[..., RIGHT] * 2.5 if axis != RIGHT else offsets[..., self._real[1]] * aside
         return offsets[..., axis] + across
 
+    def out_of_line(self, link: Link, anchors: Sequence[int]) -> Array | float:
+        """[A, N]: 1 for what is in another row than the anchor, or for above and below, in another column."""
+        axis, _ = SIDES[NEXT.get(link, link)]
+        if axis == FRONT or not self.has_extents:
+            return 0
+        across = [other for other in self._real if other != axis]
+        points, halves = self.seen(anchors)[:, across], self.halves[:, across]
+        return 1.0 * (abs(points - points[anchors, None]) > halves + halves[anchors, None]).any(-1)
+
+    def rows(self, among: Sequence[int]) -> list[list[int]]:
+        """From the top: things at one height, with clear space between them and the next."""
+        tops, bottoms = (self._centres[:, UP] + sign * self.halves[:, UP] for sign in (1, -1))
+        rows, floor = list[list[int]](), np.inf
+        for index in sorted(among, key=lambda index: -tops[index]):
+            if tops[index] < floor:
+                rows.append([])
+            rows[-1].append(index)
+            floor = min(floor, bottoms[index])
+        return rows
+
     def between(self, ones: Sequence[int], others: Sequence[int]) -> Array:
         """[N]: near the line from one of `ones` to one of `others`, and not beyond its ends."""
         pairs = [(one, other) for one in ones for other in others if one != other]
@@ -268,7 +288,7 @@ class Geometry:
         points = sign * self.seen(anchors)[:, axis]
         offsets = points - points[anchors, None]
         if link in NEXT:
-            offsets = np.where(offsets > LEVEL, offsets, np.inf)
+            offsets = np.where(offsets > LEVEL, offsets + self.unit * self.out_of_line(link, anchors), np.inf)
             return (np.isfinite(offsets) & (offsets < offsets.min(1, keepdims=True) + LEVEL)).astype(float)
         if not self.has_extents:
             return (offsets > LEVEL).astype(float)

@@ -116,8 +116,11 @@ class Glossary:
         if as_noun:
             facts = self._as_label(word) or self._as_value(word, self._others)
         else:  # an orange cup is no orange
-            facts = self._as_value(word, self._others) or (set() if is_quality else self._as_label(word))
-            facts = facts or {fact for fact, value in self._others.items() if value.stem == word.stem}
+            facts = (
+                self._as_value(word, self._others)
+                or {fact for fact, value in self._others.items() if value.stem == word.stem}
+                or (set() if is_quality else self._as_label(word))
+            )
         if facts:
             # A detector that knows stop signs, and sees none, has not shown that there are no signs.
             if not any(value in self._seen.get(name, ()) for name, value in facts):
@@ -126,6 +129,8 @@ class Glossary:
                     return Sense()
             is_exact = all(fact[0] != self.noun or self._phrases[fact].value == word.value for fact in facts)
             sense = Sense(frozenset(facts), _attributes_of(facts), is_exact=is_exact)
+        elif having := self._as_key(word, as_noun):
+            return having
         elif as_noun and not is_quality and (absent := self._unmatched_noun(word)):
             return absent
         else:
@@ -141,6 +146,8 @@ class Glossary:
         if same and self._has_labels:
             return same | {fact for fact, label in labels if label.head == word.lemma and not label.is_idiom}
         is_among = self.vocabulary.is_among
+        if word.lemma in self.vocabulary.groups.get("anything", ()) and not self._has_labels:
+            return same or {fact for fact, label in labels if label.head == word.lemma} or set(self._labels)
         return (
             same
             | {
@@ -163,6 +170,21 @@ class Glossary:
             if value.value in wanted or (word.lemma in value.parts and fact[0] != self.noun)
         }
 
+    def _as_key(self, word: Phrase, as_noun: bool) -> Sense | None:
+        """ "It has a destination", "it is in stock", or "it has ports"."""
+        names = (word.lemma, *self.vocabulary.groups.get(word.lemma, ()))
+        for name in self._numbers if as_noun else self._keys:
+            if self._keys[name].lemma in (names if name in self._numbers else names[:1]):
+                having = frozenset(fact for fact in self._phrases if fact[0] == name and fact[1] != "0")
+                return Sense(having, (name,), is_absent=name not in self._numbers)
+        return None
+
+    def _as_another_value(self, word: Phrase) -> Sense | None:
+        """Strawberry is a flavour, if blueberry is one."""
+        others = ((fact, value) for fact, value in self._others.items() if value.senses and not value.entry)
+        names = _attributes_of(fact for fact, value in others if self.vocabulary.are_siblings(word, value))
+        return Sense(attributes=names) if names else None
+
     def _unmatched_noun(self, word: Phrase) -> Sense | None:
         labels, lexicon, noun = self._labels.items(), self.vocabulary.lexicon, (str(self.noun),)
         if parts := self._labels_with(word):
@@ -171,10 +193,13 @@ class Glossary:
             return Sense(named, noun, unknown=frozenset() if named else parts, is_exact=False)
         above = lexicon.above(lexicon.senses.get(word.lemma, [])[:1])
         if broader := frozenset(fact for fact, label in labels if label.usual_sense in above):
-            return Sense(attributes=noun, loose=broader, is_exact=False)
+            return self._as_another_value(word) or Sense(attributes=noun, loose=broader, is_exact=False)
         is_a_noun = word.classes & WordClass.THING.value or (word.entry and word.entry.is_noun)
         is_a_thing = is_a_noun or word.is_code or word.senses
-        return Sense(is_absent=True) if is_a_thing and not self._has_labels else None
+        if self._has_labels or not is_a_thing:
+            return None
+        unknown = frozenset(fact for fact, label in labels if self.vocabulary.may_name(word, label))
+        return Sense(unknown=unknown, is_absent=True)
 
     def _is_short_for(self, word: Phrase, label: Phrase) -> bool:
         senses = self.vocabulary.lexicon.senses.get(word.lemma, ())
@@ -187,14 +212,14 @@ class Glossary:
         if contrary := {fact for fact, phrase in self._phrases.items() if phrase.stem in opposites}:
             denied = frozenset((name, NO) for name, _ in contrary if name in self._truths)
             return Sense(denied, _attributes_of(contrary))
-        if own := next((name for name, key in self._keys.items() if key.lemma == word.lemma), None):
-            having = frozenset(fact for fact in self._phrases if fact[0] == own)  # "it has a destination"
-            return Sense(having, (own,), is_absent=True)
         entries = filter(None, map(self.vocabulary.values.get, self.vocabulary.values_for(word)))
         keys = {key for entry in entries if not entry.is_noun for key in self.keys_for(entry.attribute)}
         if keys := keys.difference(self._numbers):
             return Sense(attributes=tuple(sorted(keys)))
-        if as_noun or (not (parts := self._labels_with(word)) and word.classes & DESCRIBING):
+        parts = self._labels_with(word)
+        if not parts and (another := self._as_another_value(word)):
+            return another
+        if as_noun or (not parts and (word.classes & DESCRIBING or (word.parts and not word.is_code))):
             return Sense()
         # A pipe wrench is no torque wrench, and a wrench may be one.
         rivals = frozenset(
@@ -219,6 +244,10 @@ class Glossary:
     def _attributes(self, word: Phrase) -> Iterator[str]:
         yield from (name for name, key in self._keys.items() if key.stem == word.stem)
         yield from (name for name, key in self._keys.items() if word.lemma in key.parts)
+        if word.parts:  # "maximum length", for max_length
+            *keys, last = (set(self._attributes(self.vocabulary.phrase(part))) for part in word.text.split())
+            adds_nothing = word.parts[-1] in self.vocabulary.groups.get("figure", ())
+            yield from sorted(last.intersection(*keys) or (set.intersection(*keys) if adds_nothing else ()))
         others = self.vocabulary.groups.get(word.lemma, ())
         yield from (
             name for other in others for name, key in self._keys.items() if other in (key.lemma, *key.parts)

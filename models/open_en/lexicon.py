@@ -1,7 +1,9 @@
 """What is known of English words apart from any scene: a table that training makes from WordNet."""
 
 import gzip
+import math
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import IntFlag, auto
 from typing import Self
@@ -14,7 +16,16 @@ CARDINALS = "zero one two three four five six seven eight nine ten eleven twelve
 CARDINALS += " sixteen seventeen eighteen nineteen twenty"
 ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth"
 NUMBERS = {word: value for words in (CARDINALS, ORDINALS) for value, word in enumerate(words.split())}
-NUMBERS |= {"thirty": 30, "forty": 40, "fifty": 50, "hundred": 100, "dozen": 12, "both": 2, "pair": 2}
+NUMBERS |= {
+    "thirty": 30,
+    "forty": 40,
+    "fifty": 50,
+    "hundred": 100,
+    "dozen": 12,
+    "both": 2,
+    "pair": 2,
+    "couple": 2,
+}
 MAX_LETTERS = 40
 CURRENCIES = {"$": "dollars", "€": "euros", "£": "quid"}
 CURRENCY, DECIMAL = (
@@ -88,14 +99,9 @@ class Lexicon:
         known = (form for form in ("people", "mice", *forms) if self.lemmas.get(form) == head)
         return modifiers + space + next(known, forms[0])
 
-    def above(self, senses: list[int]) -> set[int]:
-        found, unvisited = set(), list(senses)
-        while unvisited:
-            for sense in self.broader[unvisited.pop()]:
-                if sense not in found:
-                    found.add(sense)
-                    unvisited.append(sense)
-        return found
+    def above(self, senses: Collection[int], steps: float = math.inf) -> set[int]:
+        parents = {parent for sense in senses for parent in self.broader[sense]}
+        return parents | self.above(parents, steps - 1) if parents and steps > 1 else parents
 
     def dump(self) -> bytes:
         return gzip.compress(orjson.dumps(self), mtime=0)

@@ -115,8 +115,8 @@ class Link(StrEnum):
     NEAREST = auto()
     FARTHEST = auto()
     TOWARD = auto()  # bring it *to* the sink; which side *of* the cube
-    # Only in orders
     WITH = auto()  # in any contact: holding, riding, from
+    # Only in orders
     ACROSS = auto()
     FACING = auto()  # what the speaker looks at, which decides left and right
     # Relations of place, which geometry.py defines
@@ -172,7 +172,7 @@ OWN_ROLES: dict[Operation, set[Role]] = {
 }
 VERBS = (Role.VERB, Role.STEP, Role.PARTICLE)
 LOOSE_ROLES = (*VERBS, Role.ASIDE, Role.CORNER)
-LOOSE_LINKS = (Link.WITH, Link.ACROSS, Link.FACING)
+LOOSE_LINKS = (Link.ACROSS, Link.FACING)
 PARTS = (Link.SUBJECT, Link.SECOND, Link.TOPIC)
 SUPERLATIVES = (Link.NEAREST, Link.FARTHEST)
 SINGULAR = frozenset({Reference.ONE, Reference.FAMILIAR, Reference.IT})

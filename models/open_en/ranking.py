@@ -21,6 +21,7 @@ LOOKS = ("size", "height", "length", "width")
 # A cube looks as large as a ball of its size that is this much nearer, as a share of the scene.
 BULK = {"cube": 0.4, "cylinder": 0.25}
 OUT_OF_LINE = 1.5  # the further cost of each step by which a thing stands clear of its anchor's outline
+OTHER_ROW = 0.3  # and of standing in another row or column, as a share of the scene
 BY_NEARNESS = {*SIDES, Link.NEAR, Link.BETWEEN, Link.COVERED, Link.COVERING}
 COLUMN = 3  # how much taller than wide
 SKIPPED = {"next": 1, "last": -1, "final": -1}
@@ -57,7 +58,7 @@ class Ranker(Describer, ABC):
             raise NoReferentError
         if is_ranked or mention[Role.ORDINAL]:
             ranking = self._ranking(mention, found)
-            keys = {index: ranking.keys[index] for index in ranking.order()[_skipped(mention) :]}
+            keys = {index: ranking.keys[index] for index in ranking.order()[skipped(mention) :]}
             return self._likeliest(mention, Ranking(keys, ranking.blur))
         return self.pick(mention, found if mention.links else self._prominent(found))
 
@@ -91,7 +92,7 @@ class Ranker(Describer, ABC):
         if mention.number:
             return sorted(self._ranking(mention, found).order()[: mention.number])
         if mention[Role.ORDINAL]:
-            return self._ranking(mention, found).order()[_skipped(mention) :][:1]
+            return self._ranking(mention, found).order()[skipped(mention) :][:1]
         if mention[Role.MOST] or any(link.link in SUPERLATIVES for link in mention.links):
             most = mention[Role.MOST]
             keys = self._measured(most[0], found) if most else self._ranking(mention, found).keys
@@ -186,7 +187,8 @@ class Ranker(Describer, ABC):
         geometry = self.scene.geometry
         remoteness = self.world.once(geometry.remoteness, link, anchors)
         if link not in (Link.FRONT, Link.BEHIND):
-            return remoteness
+            is_aside = link in SIDES and np.atleast_2d(geometry.out_of_line(link, anchors)).min(0)
+            return remoteness + OTHER_ROW * is_aside
         centres, halves = geometry.boxes(anchors)[:, [RIGHT, 3 + RIGHT]].T
         clearance = abs(centres - centres[anchors, None]) - halves - halves[anchors, None]
         out_of_line: Array = clearance.min(0).clip(0)
@@ -217,7 +219,7 @@ def _keys(indices: Sequence[int], keys: Array) -> Keys:
     return dict(zip(indices, keys.tolist(), strict=True))
 
 
-def _skipped(mention: Mention) -> int:
+def skipped(mention: Mention) -> int:
     """How many come before the one that is meant, as the start of a slice."""
     for term in mention[Role.ORDINAL]:
         return SKIPPED.get(term.text, int(number_in(term.text) or 1) - 1)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from deixis.models.open_en.description import Describer, NoReferentError
+from deixis.models.open_en.lexicon import WordClass
 from deixis.models.open_en.meaning import Link, Mention, Reference, Role
 
 
@@ -34,11 +35,21 @@ def unmentioned(describer: Describer, mention: Mention, found: list[int]) -> lis
     ):
         return found
     describer.leaned.add(memory.turn)
-    if mention[Role.REST] and memory.rest:
+    wanted = 1 if mention.is_singular else mention.number
+    if memory.rest and (mention[Role.REST] or (len(memory.rest) == wanted and not mention.has_own_words)):
         return [index for index in found if ids[index] in memory.rest]
     mentioned: Collection[str | None]
     if mention.is_singular:
-        mentioned = [memory.it]
+        fitting = describer.ids(found)
+        mentioned = (
+            [memory.it] if memory.it in fitting else [id for id in memory.singled if id in fitting][-1:]
+        )
+    elif (
+        wanted
+        and not mention.has_own_words
+        and len(kin := _kin(describer, found)) == wanted + len(memory.found)
+    ):
+        found, mentioned = kin, memory.found  # the other two
     elif mention.link not in (Link.SUBJECT, Link.SECOND):
         return found  # behind other things
     else:
@@ -53,7 +64,9 @@ def recalled(describer: Describer, mention: Mention, found: list[int], is_ranked
         found = [index for index in found if index in describer.topic] or found
     if is_earlier:
         return _earlier(describer, mention, found)
-    if describer.memory.touched and (mention.reference == Reference.FAMILIAR or not is_ranked):
+    if (describer.memory.touched or describer.memory.last) and (
+        mention.reference == Reference.FAMILIAR or not is_ranked
+    ):
         return _familiar(describer, mention, found, is_ranked)
     return found
 
@@ -81,18 +94,43 @@ def _earlier(describer: Describer, mention: Mention, found: list[int]) -> list[i
     return pool
 
 
+def _kin(describer: Describer, found: list[int]) -> list[int]:
+    """Those of the kind that the last turn named."""
+    memory, ids, noun = describer.memory, describer.scene.ids, describer.scene.noun
+    named = [index for index in describer.indices(memory.found) if (ids[index], noun) in memory.known]
+    if not memory.found and memory.last and memory.last.subject:
+        named = [
+            at
+            for term in memory.last.subject[Role.NOUN]
+            for at in describer.matcher.match(term.text, True).sure
+        ]
+    kinds = {describer.matcher.likeliest(index, noun) for index in named}
+    return [index for index in found if describer.matcher.likeliest(index, noun) in kinds]
+
+
+def compared_pair(describer: Describer, mention: Mention) -> list[int]:
+    """ "Which is lighter?" and "is it cheaper?" are asked of the last two things, if each came alone."""
+    memory, words = describer.memory, (term.text for term in mention[Role.MOST])
+    if mention.links or len(memory.found) != 1 or len(memory.singled) < 2:
+        return []
+    is_comparative = any(
+        describer.matcher.vocabulary.classes_of(word) & WordClass.COMPARATIVE for word in words
+    )
+    return describer.indices(list(memory.singled)[-2:]) if is_comparative else []
+
+
 def _familiar(describer: Describer, mention: Mention, found: list[int], is_ranked: bool) -> list[int]:
     """ "The cube" is what the last turn called a cube. "The small one" is of its group or kind."""
-    memory, ids, noun = describer.memory, describer.scene.ids, describer.scene.noun
+    memory, ids = describer.memory, describer.scene.ids
     is_familiar, group = mention.reference == Reference.FAMILIAR, set(memory.them or ())
     preferences: list[list[int]] = []
-    if len(group) > 1 if is_familiar else mention[Role.OTHER]:
+    if is_familiar and (pair := compared_pair(describer, mention)):
+        preferences.append(pair)
+    elif len(group) > 1 if is_familiar else mention[Role.OTHER]:
         preferences.append([index for index in found if ids[index] in group])
-    if is_familiar and not is_ranked:
-        kind_of = describer.matcher.likeliest
-        named = [index for index in describer.indices(memory.found) if (ids[index], noun) in memory.known]
-        kinds = {kind_of(index, noun) for index in named}
-        preferences.append([index for index in found if kind_of(index, noun) in kinds])
+    if is_familiar and not (is_ranked and mention[Role.MOST]):
+        kin = _kin(describer, found)
+        preferences.append(kin if len(kin) > is_ranked else [])
     if mention.has_own_words and not is_ranked:
         just_meant = [index for index in found if memory.singled.get(ids[index]) == memory.turn]
         preferences.append(list(_said_of(describer, mention, just_meant)))

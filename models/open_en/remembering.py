@@ -16,6 +16,11 @@ def remember(answerer: Answerer, finding: Finding, turn: int) -> Memory:
     it = one or (anchors[-1] if anchors else None)
     stays_in_the_group = one in (old.them or ())
     them = found if answerer.is_group or len(found) > 1 else old.them if stays_in_the_group else None
+    if not found and (subject := answerer.meaning.subject):
+        them = (
+            old.them if subject.reference == Reference.THEM else them
+        )  # none of them is red; are they blue?
+        it = it or (old.it if subject[Role.OTHER] else None)  # there is nobody else; where is he?
     return Memory(
         it=it,
         them=them,

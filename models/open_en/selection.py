@@ -6,13 +6,14 @@ import numpy as np
 
 from deixis.models.open_en.comparing import SIGNS, compared
 from deixis.models.open_en.description import NoReferentError
-from deixis.models.open_en.geometry import NEXT, SIDES, Array, Space
+from deixis.models.open_en.geometry import NEXT, SIDES, Array, Space, UnseenError
 from deixis.models.open_en.meaning import SUPERLATIVES, Link, Mention, Reference, Role
-from deixis.models.open_en.ranking import Ranker
+from deixis.models.open_en.ranking import Ranker, skipped
 from deixis.models.open_en.recalling import scope_of, unmentioned
 from deixis.models.open_en.traits import FAINT, graded, with_traits
 
 NOT_CONDITIONS = frozenset({Link.PLUS, Link.TOWARD, *SUPERLATIVES})
+LEVELS = frozenset({Role.TOP, Role.BOTTOM, Role.MIDDLE, Role.ORDINAL})
 FLOORS = ("floor", "ground")
 
 
@@ -80,7 +81,11 @@ class Selector(Ranker):
         is_believed = owner.is_singular and not link.negated and self.scene.geometry.space == Space.PLANE
         if relation == Link.UNDER and is_believed and "relations" not in self.scene.record:
             relation = Link.BELOW  # the button under the title
-        each = self.degrees(relation, anchors)
+        each = (
+            self._with(anchors, candidates, owner)
+            if relation == Link.WITH
+            else self.degrees(relation, anchors)
+        )
         if self.scene.geometry.is_guessed(relation, anchors, candidates):
             self.guessed = "what is behind what"
         if relation == Link.COVERED and is_believed:
@@ -93,6 +98,13 @@ class Selector(Ranker):
             each = each + np.eye(each.shape[1])[anchors]  # no thing is one of "the others"
         degrees: Array = each.min(0)
         return degrees
+
+    def _with(self, anchors: list[int], candidates: list[int], owner: Mention) -> Array:
+        """ "The plate with the steak" holds it, or is beside it. How many people have a dog, no box shows."""
+        if not owner.is_singular:
+            raise UnseenError("what belongs to what")
+        held = np.maximum(self.degrees(Link.UNDER, anchors), self.degrees(Link.AROUND, anchors))
+        return self._or_else(held, candidates, self.degrees(Link.NEAR, anchors))
 
     def _between(self, link: Mention, candidates: list[int], owner: Mention) -> Array:
         geometry, sides = self.scene.geometry, [self.select_alone(side) for side in link.conjuncts()]
@@ -115,7 +127,12 @@ class Selector(Ranker):
     def _is_the_setting(self, link: Mention) -> bool:
         """Where a scene has no table or kitchen among its objects, they are all on that, or in it."""
         nouns, vocabulary = link[Role.NOUN], self.matcher.vocabulary
-        if len(link.words) != 1 or link.links or not nouns or link.reference == Reference.SOME:
+        if (
+            link.words.keys() - LEVELS != {Role.NOUN}
+            or link.links
+            or not nouns
+            or link.reference == Reference.SOME
+        ):
             return False
         match, phrase = self.matcher.match(nouns[0].text, as_noun=True), vocabulary.phrase(nouns[0].text)
         # A detector often misses a table, but not the fridge that it knows.
@@ -128,7 +145,17 @@ class Selector(Ranker):
     def _grounded(self, link: Mention, candidates: list[int]) -> list[int]:
         """What stands on the table is not on the floor."""
         geometry = self.scene.geometry
+        if not LEVELS.isdisjoint(link.words):
+            return sorted(set(candidates).intersection(self._row(link)))
         if link[Role.NOUN][0].text not in FLOORS or geometry.space != Space.ROOM or not geometry.has_extents:
             return candidates
         held = np.maximum(self.degrees(Link.ON, self.present), self.degrees(Link.IN, self.present)).max(0)
         return [index for index in candidates if held[index] < 0.5]
+
+    def _row(self, shelf: Mention) -> list[int]:
+        """Where a scene has no shelves among its objects, "the top shelf" is their highest row."""
+        rows = self.scene.geometry.rows(self.present) if self.scene.geometry.has_extents else []
+        start = len(rows) // 2 if shelf[Role.MIDDLE] else skipped(shelf)
+        if len(rows) < 2 or start >= len(rows) or (shelf[Role.MIDDLE] and len(rows) % 2 == 0):
+            raise UnseenError(f"which {shelf[Role.NOUN][0].text} that is")
+        return (rows[::-1] if shelf[Role.BOTTOM] else rows)[start]

@@ -15,7 +15,7 @@ ASKING = frozenset(["what", "how", "is", "of", "from", "out", "with", "does", "d
 USUAL_SENSES, CACHED_PHRASES = 2, 4096
 OTHER_NAME = re.compile(r",\s|(?<=[a-z]{3})\s?/\s?(?=[A-Za-z]{3})")  # in "cup, mug" and "Glasses/Sunglasses"
 NEGATION = re.compile(r"^(?:un|dis|non)(?=\w{3})")
-ENDING = re.compile(r"(?<=\w{3})(?:(?<=(\w))\1ed|ed|e)$|(?<=\w{3}o)u(?=r)")
+ENDING = re.compile(r"(?<=\w{3})(?:(?<=(\w))\1(?:ed|ing|y)|ed|ing|y|e)$|(?<=\w{3}o)u(?=r)")
 
 
 class Entry(NamedTuple):
@@ -46,7 +46,7 @@ class Phrase(NamedTuple):
 
     @property
     def stem(self) -> str:
-        """The same for "open" and "opened", and for "flavor" and "flavour"."""
+        """The same for "open" and "opened", for "rust" and "rusty", and for "flavor" and "flavour"."""
         return ENDING.sub("", self.lemma)
 
     @property
@@ -125,10 +125,12 @@ class Vocabulary:
 
     def _contents(self, words: list[str], head: str) -> tuple[Phrase, ...]:
         """Of a package of food. A glass bottle is no glass."""
-        if len(words) < 2 or head not in self.groups.get("package", ()):
+        is_a_portion = head in self.groups.get("portion", ())
+        if len(words) < 2 or not (is_a_portion or head in self.groups.get("package", ())):
             return ()
         contents = self.phrase(" ".join(words[words.index("of") + 1 :] if "of" in words else words[:-1]))
-        return (contents,) if self.is_among(contents, "food") or self.is_among(contents, "drink") else ()
+        is_food = self.is_among(contents, "food") or self.is_among(contents, "drink")
+        return (contents,) if is_food or (is_a_portion and contents.senses) else ()
 
     def is_among(self, phrase: Phrase, kind: str) -> bool:
         """By WordNet, or by a domain's groups."""
@@ -137,6 +139,18 @@ class Vocabulary:
             each.value in members or (each.head in members and not each.is_idiom)
             for each in (phrase, *phrase.also)
         )
+
+    def may_name(self, word: Phrase, label: Phrase) -> bool:
+        """In a rarer sense of either: a drum may be a barrel."""
+        senses = self.lexicon.senses.get
+        return not {*senses(word.lemma, ())}.isdisjoint(senses(label.lemma) or senses(label.head, ()))
+
+    def are_siblings(self, one: Phrase, other: Phrase) -> bool:
+        """Different kinds of one thing: a plumber and an electrician."""
+        if {*one.senses}.intersection(other.senses) or one.is_kind_of(other) or other.is_kind_of(one):
+            return False
+        ones, others = (self.lexicon.above(each.senses, steps=2) for each in (one, other))
+        return not ones.isdisjoint(others)
 
     def values_for(self, word: Phrase) -> set[str]:
         """The values that the word is another name for, or takes in: metal and steel, for "shiny"."""

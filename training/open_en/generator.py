@@ -63,6 +63,7 @@ KINDS = {
 ASKED = {"again.bare": 1, "description.any": 0, "command.any": 0.1, "command.refusal": 0.05, "caption.any": 0}
 """The share of a kind that ends in a question mark, where it is not a half."""
 OPERATIONS, REFERENCES = {each.value: each for each in Operation}, {each.value: each for each in Reference}
+NAMING = (WordClass.LABEL | WordClass.VALUE | WordClass.ID).value
 MAX_WORDS = 44
 REDESCRIBED = 0.35  # of a tagged sentence's nouns, with the words before them
 UNFINISHED = 0.15  # of orders, which a stream reads after every word
@@ -126,6 +127,8 @@ class Generator:
                 words += [replace(other, node=word.node) for other in others]
             else:
                 word.text, word.classes = self.fillers.in_role(rng, word.text, word.role, sentence.operation)
+                if word.role in (Role.NOUN, Role.ID) and word.classes & NAMING == WordClass.VALUE:
+                    word.role = Role.TERM  # "the Tesla" and "Anna" then have one reading, not three
                 words.append(word)
         if rng.random() < 0.06:
             words[:0] = self._plain(rng, ENGLISH.say(rng, "noise.opening"), root)

@@ -1,19 +1,46 @@
 """Questions of how many and how much."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from deixis.models.open_en.answering import NEITHER, Answerer, Finding
 from deixis.models.open_en.description import NoReferentError
 from deixis.models.open_en.geometry import UnseenError
 from deixis.models.open_en.matcher import spell
-from deixis.models.open_en.meaning import Link, Operation, Reference, Role
+from deixis.models.open_en.meaning import Link, Mention, Operation, Reference, Role, Term
 
 SIGNS = {Operation.MORE: 1, Operation.FEWER: -1, Operation.EQUAL: 0}
 
 
 def count(answerer: Answerer) -> Finding:
-    found = answerer.tallied(answerer.meaning.subject)
-    return Finding(str(len(found)), found)
+    found = answerer.tallied(subject := answerer.meaning.subject)
+    return (subject and _quantity(answerer, subject, found)) or Finding(str(len(found)), found)
+
+
+def _quantity(answerer: Answerer, subject: Mention, found: list[int]) -> Finding | None:
+    """ "How many are in stock?" and "how many ports are there?" ask for a key's number, and not for objects."""
+    matcher = answerer.matcher
+    for role in (Role.NOUN, Role.TERM):
+        for term in subject[role]:
+            name = matcher.attribute(term.text)
+            if name not in matcher.numbers or matcher.match(term.text, role == Role.NOUN).attributes != (
+                name,
+            ):
+                continue
+            if subject.reference == Reference.ONES and len(answerer.memory.found) == 1:
+                found = answerer.indices(answerer.memory.found)
+            if term.negated or (
+                role == Role.TERM and len({matcher.likeliest(at, matcher.noun) for at in found}) > 1
+            ):
+                return None
+            return _sum(answerer, name, found, [])
+    return None
+
+
+def _sum(answerer: Answerer, name: str, found: list[int], units: Sequence[Term]) -> Finding:
+    if not (numbers := answerer.matcher.numbers.get(name, {})).keys() >= set(found):
+        raise UnseenError("a number for each of them")
+    return Finding(spell(sum(numbers[index] for index in found) / answerer.in_units(name, units)), found)
 
 
 def even(answerer: Answerer) -> Finding:
@@ -22,12 +49,10 @@ def even(answerer: Answerer) -> Finding:
 
 
 def total(answerer: Answerer) -> Finding:
-    found, name = answerer.subject(Reference.ALL), answerer.names()[0]
-    if not (numbers := answerer.matcher.numbers.get(name, {})).keys() >= set(found):
-        raise UnseenError("a number for each of them")
-    return Finding(
-        spell(sum(numbers[index] for index in found) / answerer.in_units(name, answerer.asked)), found
-    )
+    """With no subject, it is of the things just found if they are several."""
+    answerer.asked = answerer.asked or answerer.last_measure()
+    found = answerer.subject(Reference.THEM if len(answerer.memory.them or ()) > 1 else Reference.ALL)
+    return _sum(answerer, answerer.names()[0], found, answerer.asked)
 
 
 def _spread(answerer: Answerer) -> tuple[list[int], list[int]]:

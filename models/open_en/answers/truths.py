@@ -7,6 +7,7 @@ from deixis.models.open_en.description import NoReferentError
 from deixis.models.open_en.geometry import UnseenError
 from deixis.models.open_en.lexicon import number_in
 from deixis.models.open_en.meaning import SUPERLATIVES, Link, Operation, Reference, Role
+from deixis.models.open_en.recalling import compared_pair
 
 AMONG_ALL = frozenset({Role.ODD, Role.COMMON, Role.MOST, Role.ORDINAL})  # hold of a thing only among others
 DENOMINATORS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4}
@@ -36,7 +37,9 @@ def _suited(answerer: Answerer, found: list[int]) -> list[int]:
         or any(link.link in SUPERLATIVES for link in predicate.links)
         or (predicate[Role.TWIN] and len(found) == 1)
     ):
-        return sorted(set(found).intersection(answerer.fitting(predicate, answerer.present)))
+        pair = compared_pair(answerer, predicate)
+        rivals = pair if {*found} < {*pair} else answerer.present
+        return sorted(set(found).intersection(answerer.fitting(predicate, rivals)))
     suited = answerer.fitting(predicate, found)
     answerer.note(predicate, suited)
     return suited

@@ -22,6 +22,8 @@ def value(answerer: Answerer) -> Finding:
         found = _whichever(answerer, subject)
     else:
         found = answerer.subject()
+    if subject and not (found or asked) and (inside := subject.linked(Link.IN)):
+        return _contents(answerer, answerer.anchors(inside))
     if [term.text for term in asked] in IDS:
         return _listed(answerer, list(answerer.ids(found)), found)
     names = (subject and not asked and _telling_apart(answerer, subject)) or answerer.names()
@@ -35,6 +37,17 @@ def value(answerer: Answerer) -> Finding:
     answerer.stated += [(found, name) for name in names]
     answerer.factors.update(() if asked else ["label"])
     return _listed(answerer, list(dict.fromkeys(values)), found)
+
+
+def _contents(answerer: Answerer, containers: list[int]) -> Finding:
+    """Of containers in which no object is seen."""
+    matcher = answerer.matcher
+    if (name := matcher.attribute("contents")) and not matcher.values[name].keys().isdisjoint(containers):
+        values = answerer.known_values(containers, [name])
+        return _listed(answerer, list(dict.fromkeys(value for (value,) in values)), containers)
+    if not matcher.match("closed container", as_noun=True).sure.isdisjoint(containers):
+        raise UnseenError("what is inside")
+    return _listed(answerer, [], [])
 
 
 def _listed(answerer: Answerer, values: list[str], found: list[int]) -> Finding:
