@@ -32,8 +32,9 @@ class Answerer(Selector):
 
     def may_point_back(self, pronoun: Mention) -> bool:
         """In "is the cup bigger than the thing behind it", and not in "is the cup behind it"."""
-        is_predicated = any(pronoun is link for link in self.predicate.links)
-        return self.is_question and not is_predicated and pronoun.link not in (Link.SUBJECT, Link.PLUS)
+        if self.topic or any(pronoun is link for link in self.predicate.links):
+            return False
+        return self.is_question and pronoun.link not in (Link.SUBJECT, Link.PLUS)
 
     def take_topic(self) -> None:
         """It is "it" or "they" in the rest of the utterance."""

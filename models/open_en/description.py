@@ -84,7 +84,7 @@ class Describer:
         return list(dict.fromkeys(self.attribute(term.text) for term in terms))
 
     def last_measure(self) -> list[Term]:
-        """What the last question asked for, if that was a number: "is that more than the cake?" leaves it out."""
+        """The number that the last question asked for, which "is that more than the cake?" leaves out."""
         asked = self.memory.last.predicate[Role.ATTRIBUTE] if self.memory.last else ()
         return [term for term in asked if self.matcher.attribute(term.text) in self.matcher.numbers]
 
@@ -132,6 +132,8 @@ class Describer:
             if self._is_one_name(term, compound := f"{term.text} {nouns[0].text}"):
                 nouns, terms = [Term(compound), *nouns[1:]], [other for other in terms if other is not term]
                 break
+        if nouns and self._is_packaging(nouns[0], terms):
+            nouns = nouns[1:]
         groups: dict[object, Alternatives] = {}
         for at, term in enumerate(terms):
             found = match(term.text, False)
@@ -181,6 +183,15 @@ class Describer:
             and self.matcher.vocabulary.phrase(compound).senses
             and self.matcher.match(compound, as_noun=True).facts
         )
+
+    def _is_packaging(self, noun: Term, terms: Sequence[Term]) -> bool:
+        """ "Cartons of milk", where the label is only "milk"."""
+        matcher = self.matcher
+        if not terms or not matcher.vocabulary.is_packaging(noun.text):
+            return False
+        contents, own = matcher.match(terms[-1].text, False), matcher.match(noun.text, True)
+        is_a_label = contents.attributes == (matcher.noun,) and bool(contents.sure) and not contents.is_part
+        return is_a_label and not terms[-1].negated and contents.sure.isdisjoint(own.sure)
 
     def _suiting(self, groups: list[Alternatives], found: list[int], mention: Mention) -> list[int]:
         for alternatives in groups:

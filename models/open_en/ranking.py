@@ -11,7 +11,7 @@ from deixis.models.open_en.description import Describer, NoReferentError
 from deixis.models.open_en.geometry import ENDS, RIGHT, SIDES, Array, Space, UnseenError
 from deixis.models.open_en.lexicon import number_in
 from deixis.models.open_en.meaning import PLACES, SUPERLATIVES, Link, Mention, Role, Term
-from deixis.models.open_en.recalling import recalled
+from deixis.models.open_en.recalling import SINGLED_OUT, recalled
 
 Keys = dict[int, float]
 # How far apart two keys must be, as a share of the scene, for most people to agree on their order
@@ -59,8 +59,12 @@ class Ranker(Describer, ABC):
         if is_ranked or mention[Role.ORDINAL]:
             ranking = self._ranking(mention, found)
             keys = {index: ranking.keys[index] for index in ranking.order()[skipped(mention) :]}
-            return self._likeliest(mention, Ranking(keys, ranking.blur))
-        return self.pick(mention, found if mention.links else self._prominent(found))
+            chosen = self._likeliest(mention, Ranking(keys, ranking.blur))
+        else:
+            chosen = self.pick(mention, found if mention.links else self._prominent(found))
+        if len(found) > 1 and mention[Role.NOUN] and (is_ranked or self.settling):
+            self.stated.append(([chosen], SINGLED_OUT))
+        return chosen
 
     def _prominent(self, found: list[int]) -> list[int]:
         """A detector also finds what is in the background, which whoever asks about "the bus" overlooks."""

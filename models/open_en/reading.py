@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from deixis.models.dialog.encoding import pad_words
 from deixis.models.dialog.vocabulary import CAPTION, FIRST_WORD, QUESTION, UNKNOWN, nearest_spelling
+from deixis.models.hearing.sounds import sound_of
 from deixis.models.open_en.glossary import LONGEST_PHRASE
 from deixis.models.open_en.lexicon import WordClass
 from deixis.models.open_en.matcher import Matcher
@@ -27,7 +28,7 @@ from deixis.models.open_en.vocabulary import Vocabulary
 
 INPUTS = ("tokens", "classes")
 OUTPUTS = ("operation", "role", "negated", "link", "reference", "parent")
-AFFIXES = ("un", "non", "dis", "ing", "est")
+AFFIXES = ("un", "non", "dis", "de", "off", "ing", "est")
 ASKED = "?"  # opens an utterance that ends in it
 LABEL, GRADES = WordClass.LABEL.value, (WordClass.COMPARATIVE | WordClass.SUPERLATIVE).value  # a dresser
 MAY_ORDER = (*ORDERS, Operation.AGAIN)
@@ -139,7 +140,7 @@ class Speller:
         if len(word) < 3 or not word.isalpha() or self.vocabulary.lexicon.lemma(word) in matcher.classes:
             return word
         stems = (word.removeprefix(affix).removesuffix(affix) for affix in AFFIXES)
-        if any(len(stem) > 2 and stem in self._real for stem in stems):
+        if sound_of(word) or any(len(stem) > 2 and stem in self._real for stem in stems):
             return word  # "uninspected" is rare, but no slip for "inspected"
         return (
             nearest_spelling(word, [*matcher.words(), *self._spellings], 2 if len(word) >= 7 else 1) or word

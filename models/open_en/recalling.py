@@ -6,6 +6,9 @@ from deixis.models.open_en.description import Describer, NoReferentError
 from deixis.models.open_en.lexicon import WordClass
 from deixis.models.open_en.meaning import Link, Mention, Reference, Role
 
+SINGLED_OUT = "(rank)"
+"""Known of what was chosen among its kind, so that after "the left cup", "the right one" is a cup."""
+
 
 def scope_of(describer: Describer, mention: Mention) -> list[int]:
     """The objects among which the mention's words choose."""
@@ -128,9 +131,8 @@ def _familiar(describer: Describer, mention: Mention, found: list[int], is_ranke
         preferences.append(pair)
     elif len(group) > 1 if is_familiar else mention[Role.OTHER]:
         preferences.append([index for index in found if ids[index] in group])
-    if is_familiar and not (is_ranked and mention[Role.MOST]):
-        kin = _kin(describer, found)
-        preferences.append(kin if len(kin) > is_ranked else [])
+    if is_familiar and (not is_ranked or (memory.it, SINGLED_OUT) in memory.known):
+        preferences.append(_kin(describer, found))
     if mention.has_own_words and not is_ranked:
         just_meant = [index for index in found if memory.singled.get(ids[index]) == memory.turn]
         preferences.append(list(_said_of(describer, mention, just_meant)))

@@ -140,6 +140,9 @@ class Vocabulary:
             for each in (phrase, *phrase.also)
         )
 
+    def is_packaging(self, word: str) -> bool:
+        return any(self.phrase(word).lemma in self.groups.get(kind, ()) for kind in ("package", "portion"))
+
     def may_name(self, word: Phrase, label: Phrase) -> bool:
         """In a rarer sense of either: a drum may be a barrel."""
         senses = self.lexicon.senses.get
@@ -163,6 +166,7 @@ class Vocabulary:
         for lemma in (word.lemma, *self.groups.get(word.lemma, ())):
             bare = NEGATION.sub("", lemma)
             found.update(self.lexicon.opposites.get(lemma, ()), [f"un{lemma}", f"non{lemma}", f"dis{lemma}"])
+            found.update(["off" + lemma.removeprefix("on"), "on" + lemma.removeprefix("off")])
             found.update([bare, f"en{bare}"] if bare != lemma else [f"dis{lemma.removeprefix('en')}"])
         return {ENDING.sub("", lemma) for lemma in found}
 

@@ -18,7 +18,7 @@ def count(answerer: Answerer) -> Finding:
 
 
 def _quantity(answerer: Answerer, subject: Mention, found: list[int]) -> Finding | None:
-    """ "How many are in stock?" and "how many ports are there?" ask for a key's number, and not for objects."""
+    """ "How many are in stock?" and "how many ports are there?" ask for a key's number."""
     matcher = answerer.matcher
     for role in (Role.NOUN, Role.TERM):
         for term in subject[role]:
