@@ -40,7 +40,7 @@ async def start_up(bench: Bench) -> None:
     with bench.deixis() as server:
         rows.append(("Resident when ready", f"{server.resident_megabytes():.0f} MB"))
         await turns.converse(server, turns.DEIXIS, turns.CLIENTS, bench.seconds / 4)
-        await words.speak(server, "clevr-en", words.STREAMS, bench.seconds / 8)
+        await words.speak(server, workload.speeches("clevr-en"), words.STREAMS, bench.seconds / 8)
         rows.append(("After turns and streams", f"{server.resident_megabytes():.0f} MB"))
         server.http.post("/v1/dialogs", content=(SAMPLES / "desk.jpg").read_bytes()).raise_for_status()
         rows.append(("After a photograph", f"{server.resident_megabytes():.0f} MB"))

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from enum import StrEnum
-from itertools import count, cycle, islice
+from itertools import chain, count, islice, repeat
 from random import Random
 
 import numpy as np
@@ -14,7 +14,7 @@ from benchmarks.measure import Load, ms, print_table
 from benchmarks.peers.sessions import Json
 from benchmarks.servers import Bench
 from tests.service.processes import Server
-from tests.service.talk import detections, events, without_ids
+from tests.service.talk import detections, without_ids
 
 
 class Frames(StrEnum):
@@ -25,7 +25,6 @@ class Frames(StrEnum):
 
 
 FRAME_RATE, WORD_RATE = 30, 3
-SPEECH = list(events("+1:grab +2:the +3:red +4:cup ."))
 CASES = (
     # Cameras, workers, and how the frames come
     (50, 1, Frames.STREAMED),
@@ -61,7 +60,8 @@ async def _watch(server: Server, cameras: int, seconds: float, frames: Frames) -
         scenes = (detections(frame=number, seed=seed) for number in count(1))
         scenes = map(without_ids, scenes) if frames == Frames.TRACKED else scenes
         seen = _paced(rng, ({"type": "scene", **scene} for scene in scenes), FRAME_RATE, seconds)
-        heard = _paced(rng, cycle(SPEECH), WORD_RATE, seconds)
+        orders = map(workload.order_for_the_cup, repeat(rng))
+        heard = _paced(rng, chain.from_iterable(orders), WORD_RATE, seconds)
         if frames == Frames.SHARED:
             streamed.append((dialog, sorted(seen + heard, key=lambda timed: timed[0])))
         else:
@@ -94,6 +94,7 @@ def _paced(rng: Random, supply: Iterable[Json], rate: int, seconds: float) -> Ti
 
 def _check(event: Json, reply: Json) -> None:
     if event["type"] == "scene":
-        workload.check(reply["objects"], "id", map(str, range(10)))
+        ids = reply.get("scores") or [entry["id"] for entry in reply.get("objects", ())]
+        workload.check([reply | {"ids": list(ids)}], "ids", [list(map(str, range(10)))])
     else:
-        workload.check([reply], *(("best", ["0"]) if event in SPEECH[-2:] else ("type", ["scores"])))
+        workload.check([reply], *(("best", ["0"]) if event["type"] == "end" else ("type", ["scores"])))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle, islice, repeat
+from random import Random
 from statistics import median
 
 from benchmarks import workload
@@ -10,16 +11,16 @@ from benchmarks.measure import ms, print_table
 from benchmarks.peers.sessions import Json
 from benchmarks.servers import Bench
 from tests.service.processes import Server
-from tests.service.talk import TABLE, detections, events
+from tests.service.talk import TABLE, detections
 
 OBJECTS = (25, 256)
 WORDS = (10, 1000)
 PAIRWISE = ("How many things are hidden?", "Which thing is farthest from the others?")
-SPEECH = list(events("+1:grab +2:the +3:red +4:cup +5:left +6:of +7:the +8:laptop ."))
+FEWEST_TIMES = 9
 
 
 async def compare(bench: Bench) -> None:
-    times = max(len(SPEECH), round(bench.seconds * 15))
+    times = max(FEWEST_TIMES, round(bench.seconds * 15))
     with bench.deixis() as server:
         by_size = [await _by_objects(server, size, times) for size in OBJECTS]
         revoking = {"Deixis": [await _revoke_first(server, size, times // 4) for size in WORDS]}
@@ -52,11 +53,11 @@ async def _by_objects(server: Server, size: int, times: int) -> dict[str, float]
         both = await client.play([each for pair in zip(changes, questions, strict=True) for each in pair])
         await stream.play([frame({"type": "start", "scene": scenes[0]})])
         # The model keeps what it has made of some words in one scene, so each utterance has its own.
-        spoken = [
-            event for scene in scenes[:: len(SPEECH)] for event in ({"type": "scene", **scene}, *SPEECH)
-        ]
+        rng, spoken = Random(size), []
+        for scene in scenes[::FEWEST_TIMES]:
+            spoken += [{"type": "scene", **scene}, *workload.order_for_the_cup(rng)]
         heard = await stream.play(list(map(frame, spoken)))
-        pairwise = {text: await client.play([question(dialog, text)] * len(SPEECH)) for text in PAIRWISE}
+        pairwise = {text: await client.play([question(dialog, text)] * FEWEST_TIMES) for text in PAIRWISE}
     workload.check(changed.replies, "objects", (scene["objects"] for scene in scenes))
     for replies in (answered.replies, both.replies[1::2]):
         workload.check(replies, "answer", (answer for _, answer in asked))
@@ -66,7 +67,7 @@ async def _by_objects(server: Server, size: int, times: int) -> dict[str, float]
     return {
         "A change of scene": median(changed.seconds),
         "A word": median(
-            taken for event, taken in zip(spoken, heard.seconds, strict=True) if event in SPEECH
+            taken for event, taken in zip(spoken, heard.seconds, strict=True) if "word" in event
         ),
         "A turn": median(answered.seconds),
         "A turn just after a change of scene": median(both.seconds[1::2]),

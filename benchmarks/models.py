@@ -14,7 +14,7 @@ async def compare(bench: Bench) -> None:
     rows = []
     with bench.deixis() as server:
         for model in MODELS:
-            usual, long = workload.dialogs(model, count=320), workload.dialogs(model, LONG, count=8)
+            usual, long = workload.dialogs(model, count=480), workload.dialogs(model, LONG, count=32)
             many, one = [
                 await turns.converse(server, turns.DEIXIS, n, bench.seconds / 4, usual)
                 for n in (turns.CLIENTS, 1)

@@ -1,26 +1,26 @@
 """Dialog turns over HTTP."""
 
 import asyncio
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import cycle, islice
+from itertools import chain, islice, product
 from statistics import median
-from typing import NamedTuple, Self
 
 import httpx
 
 from benchmarks import workload
-from benchmarks.load import HttpClient, connected, open_dialogs, post, question
+from benchmarks.load import HttpClient, connected, post, question
 from benchmarks.measure import Load, ms, print_latencies, print_rates, print_table, spread
 from benchmarks.peers.sessions import Json
 from benchmarks.servers import Bench
 from benchmarks.workload import Dialog
-from tests.service.processes import Process, Redis, Server, wait_until
-from tests.service.talk import detections
+from tests.service.processes import Process, Redis, wait_until
 
 CLIENTS = 64
 FEW_DIALOGS, MANY_DIALOGS = 200, 5000
+ROTATION_CLIENTS, ROTATION_TURNS = 50, 3  # as many clients as divide both
 MIN_DIALOGS_PER_ROUND = 16
 
 
@@ -64,22 +64,13 @@ PEERS = {
 
 
 async def converse(
-    server: Process, api: DeixisApi, clients: int, seconds: float, dialogs: Sequence[Dialog] = ()
+    server: Process, api: DeixisApi, clients: int, seconds: float, dialogs: Iterator[Dialog] | None = None
 ) -> Load:
     """Rounds of dialogs, until their turns have taken `seconds`. Opening them is not timed."""
-    supply = cycle(dialogs or workload.dialogs())
-
-    async def prepare(client: HttpClient, hand: list[Dialog]) -> list[bytes]:
-        opened = api.unwrap((await client.play([api.opening(dialog.opening) for dialog in hand])).replies)
-        pairs = zip(opened, hand, strict=True)
-        return [api.question(reply["id"], text) for reply, dialog in pairs for text in dialog.questions]
+    supply = dialogs or workload.dialogs()
 
     async def play_round(load: Load, size: int) -> None:
-        hands = [list(islice(supply, size)) for _ in connections]
-        scripts = await asyncio.gather(*map(prepare, connections, hands))
-        for hand, result in zip(hands, await load.round(connections, scripts), strict=True):
-            expected = [reply for dialog in hand for reply in dialog.replies]
-            workload.check_turns(api.unwrap(result.replies), expected)
+        await _play(load, api, connections, [list(islice(supply, size)) for _ in connections])
 
     async with connected(HttpClient, server.port, clients) as connections:
         size = max(1, MIN_DIALOGS_PER_ROUND // clients)
@@ -88,6 +79,23 @@ async def converse(
         while load.seconds < seconds:
             await play_round(load, size)
     return load
+
+
+async def _play(load: Load, api: DeixisApi, clients: list[HttpClient], hands: list[list[Dialog]]) -> None:
+    """Each client opens its dialogs, and then asks one question of each in turn."""
+
+    async def prepare(client: HttpClient, hand: list[Dialog]) -> list[bytes]:
+        opened = api.unwrap((await client.play([api.opening(dialog.opening) for dialog in hand])).replies)
+        pairs = zip(opened, hand, strict=True)
+        return _in_turn([api.question(reply["id"], text) for text in own.questions] for reply, own in pairs)
+
+    scripts = await asyncio.gather(*map(prepare, clients, hands))
+    for hand, result in zip(hands, await load.round(clients, scripts), strict=True):
+        workload.check_turns(api.unwrap(result.replies), _in_turn(dialog.replies for dialog in hand))
+
+
+def _in_turn(rows: Iterable[list]) -> list:
+    return list(chain.from_iterable(zip(*rows, strict=True)))
 
 
 async def against_peers(bench: Bench) -> None:
@@ -119,57 +127,37 @@ async def against_peers(bench: Bench) -> None:
 
 
 async def in_rotation(bench: Bench) -> None:
-    """Each dialog has its own scene, and gets its next question when all the others have had theirs."""
-    many = min(MANY_DIALOGS, round(bench.seconds * 1000))  # fewer only for a quick trial
-    with bench.deixis() as small, bench.deixis() as large:
-        crowds = [await _Crowd.open(small, FEW_DIALOGS), await _Crowd.open(large, many)]
-        passes = [[await crowd.ask(many) for crowd in crowds] for _ in range(1 + bench.passes)][1:]
-        rows = [
-            (
-                f"{len(crowd.ids):,}",
-                spread(loads[at].rate for loads in passes),
-                spread((loads[at].rate / loads[0].rate for loads in passes), "{:.2f}x"),
-                ms(median(loads[at].cpu_each for loads in passes)),
-                f"{crowd.server.metric('deixis_cache_misses_total'):,.0f}",
-                f"{crowd.server.resident_megabytes():.0f} MB",
-            )
-            for at, crowd in enumerate(crowds)
-        ]
-    head = (
-        "Active dialogs",
-        "Turns per second",
-        f"Against {FEW_DIALOGS}",
-        "Server's CPU, each",
-        "Replays",
-        "Resident",
+    """The same dialogs, all at once or a few at a time."""
+    many = min(MANY_DIALOGS, FEW_DIALOGS * math.ceil(5 * bench.seconds))  # fewer only for a quick trial
+    dialogs, passes, held = workload.everyday_dialogs(ROTATION_TURNS, many), defaultdict(list), {}
+    for _, active in product(range(bench.passes), (FEW_DIALOGS, many)):
+        with bench.deixis() as server:
+            passes[active].append(load := Load(server))
+            async with connected(HttpClient, server.port, ROTATION_CLIENTS) as clients:
+                for group in (dialogs[at : at + active] for at in range(0, many, active)):
+                    await _play(
+                        load, DEIXIS, clients, [group[at :: len(clients)] for at in range(len(clients))]
+                    )
+            held[active] = server.metric("deixis_cache_misses_total"), server.resident_megabytes()
+    rows = (
+        (
+            f"{active:,}",
+            spread(load.rate for load in loads),
+            spread(
+                (own.rate / few.rate for own, few in zip(loads, passes[FEW_DIALOGS], strict=True)), "{:.2f}x"
+            ),
+            ms(median(load.cpu_each for load in loads)),
+            *(f"{amount:,.0f}" for amount in held[active]),
+        )
+        for active, loads in passes.items()
     )
-    print_table(f"Dialogs in rotation, {CLIENTS} clients", head, rows)
-
-
-class _Crowd(NamedTuple):
-    server: Server
-    ids: list[str]
-    questions: list[Iterator[tuple[str, str]]]
-
-    @classmethod
-    async def open(cls, server: Server, count: int) -> Self:
-        scenes = [detections(seed=seed) for seed in range(count)]
-        questions = [islice(cycle(workload.asked_of(each)), at % 5, None) for at, each in enumerate(scenes)]
-        return cls(server, await open_dialogs(server.port, scenes), questions)
-
-    async def ask(self, turns: int) -> Load:
-        rounds, dialogs = max(1, turns // len(self.ids)), list(zip(self.ids, self.questions, strict=True))
-        hands = [[(id, *next(own)) for id, own in dialogs[at::CLIENTS] * rounds] for at in range(CLIENTS)]
-        scripts, load = [[question(id, text) for id, text, _ in hand] for hand in hands], Load(self.server)
-        async with connected(HttpClient, self.server.port, CLIENTS) as clients:
-            for hand, result in zip(hands, await load.round(clients, scripts), strict=True):
-                workload.check(result.replies, "answer", (answer for *_, answer in hand))
-        return load
+    head = ("At once", "Turns per second", "Ratio", "Server's CPU, each", "Replays", "Resident MB at the end")
+    print_table(f"{many:,} dialogs, {ROTATION_CLIENTS} clients", head, rows)
 
 
 def _answers(peer: Process, api: PeerApi) -> bool:
     """A peer takes its port before it has loaded its model."""
-    body = api.wrap(workload.dialogs()[0].opening)
+    body = api.wrap(next(workload.dialogs()).opening)
     return httpx.post(
         f"http://127.0.0.1:{peer.port}/predict", json=body, timeout=60, trust_env=False
     ).is_success

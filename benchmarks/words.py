@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
-from itertools import count, cycle, islice
+from itertools import count, islice
 
 from benchmarks import workload
 from benchmarks.load import HttpClient, StreamClient, connected, frame, post
@@ -19,10 +20,12 @@ STREAMS = 256
 PAUSE_SECONDS = 0.005
 
 
-async def speak(server: Process, model: str, streams: int, seconds: float, pause: float = 0) -> Load:
+async def speak(
+    server: Process, supply: Iterator[Speech], streams: int, seconds: float, pause: float = 0
+) -> Load:
     """Rounds of events, until they have taken `seconds`. Each round's `start` is not timed."""
-    supply, last = cycle(workload.speeches(model)), workload.speeches(model)[-1]
-    warm_up = Speech(last.start, last.events[:2], last.replies[:2])
+    first = next(supply)
+    warm_up = Speech(first.start, first.events[:2], first.replies[:2])
 
     async def play_round(load: Load, speeches: list[Speech]) -> None:
         starts = zip(clients, speeches, strict=True)
@@ -42,28 +45,32 @@ async def speak(server: Process, model: str, streams: int, seconds: float, pause
 
 async def against_peers(bench: Bench) -> None:
     """One worker each: streams share nothing, so both could add more."""
-    many, one = {model: defaultdict(list) for model in MODELS}, defaultdict(list)
+    supplies = {f"`{model}`": workload.speeches(model) for model in MODELS}
+    if bench.descriptions:
+        supplies["`open-en`, recorded"] = workload.recorded_speeches(bench.descriptions)
+    many, one = {kind: defaultdict(list) for kind in supplies}, defaultdict(list)
     for _ in range(bench.passes):
         servers = {"Deixis": bench.deixis(), "FastAPI": bench.peer("on_fastapi")}
         for name, starting in servers.items():
             with starting as server:
-                for model in MODELS:
-                    many[model][name].append(await speak(server, model, STREAMS, bench.seconds / 4))
-                    one[f"`{model}` on {name}"].append(await speak(server, model, 1, bench.seconds / 12))
-    for model in MODELS:
-        print_rates(f"Word events of `{model}`, {STREAMS} streams", many[model])
+                for kind, supply in supplies.items():
+                    many[kind][name].append(await speak(server, supply, STREAMS, bench.seconds / 4))
+                    one[f"{kind} on {name}"].append(await speak(server, supply, 1, bench.seconds / 12))
+    for kind, passes in many.items():
+        print_rates(f"Word events, {STREAMS} streams: {kind}", passes)
     print_latencies("A word event, one stream", dict(sorted(one.items(), reverse=True)))
 
 
 async def beside_images(bench: Bench) -> None:
     """The words come at a pace, so that a stall counts once for each word that would have met it."""
     images = {"CLEVR's PNGs": workload.picture(), "Photographs": (SAMPLES / "desk.jpg").read_bytes()}
-    speech = partial(speak, model="open-en", streams=1, seconds=bench.seconds / 2, pause=PAUSE_SECONDS)
+    supply = workload.speeches("open-en")
+    speech = partial(speak, supply=supply, streams=1, seconds=bench.seconds / 2, pause=PAUSE_SECONDS)
     with bench.deixis() as server:
         loads = {"Nothing": [await speech(server)]}
     for name, image in images.items():
         request = post("/v1/dialogs", image, "application/octet-stream")
-        with bench.deixis() as server:  # one that has not heard these words
+        with bench.deixis() as server:
             async with connected(HttpClient, server.port, 2) as clients:
                 [first] = (await clients[0].play([request])).replies  # which may load a detector
                 speaking = asyncio.create_task(speech(server))
