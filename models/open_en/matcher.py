@@ -20,6 +20,7 @@ CERTAIN = 0.97
 ABSENT, PRESENT = 0.1, 0.5
 BYTES, OBJECT_BYTES = 8 << 10, 400  # with its matches
 QUICK_BYTES = 256 << 10  # a glossary of this size is made again within milliseconds
+SMALL = 24  # objects and facts, of a match that scenes share
 NOBODY = frozenset[int]()
 
 Chances = list[tuple[float, str | None]]
@@ -53,6 +54,9 @@ class Match(NamedTuple):
 
     def widened(self) -> "Match":
         return self._replace(sure=self.sure | self.akin)
+
+
+_shared_match = lru_cache(4096)(Match)  # which spares an idle dialog a tenth of its memory
 
 
 class Matcher:
@@ -163,7 +167,8 @@ class Matcher:
         elif sense.resembles:
             akin = frozenset.intersection(*(self.match(word, False).sure for word in sense.resembles))
             loose = akin if sense.is_figurative or not applies else NOBODY
-        return Match(
+        is_small = len(sense.facts) + len(self._objects) <= SMALL
+        return (_shared_match if is_small else Match)(
             sense.facts,
             sense.attributes,
             *self._holders(sense.facts),

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from deixis.models.open_en.lexicon import number_in
@@ -170,8 +171,10 @@ OWN_ROLES: dict[Operation, set[Role]] = {
     Operation.VARIETY: {Role.ATTRIBUTE, Role.ODD, Role.TWIN},
     Operation.SIDE: set(PLACES),
 }
+IDLE = (Role.NONE, Role.VOID)
 VERBS = (Role.VERB, Role.STEP, Role.PARTICLE)
 LOOSE_ROLES = (*VERBS, Role.ASIDE, Role.CORNER)
+ALWAYS_USED = PLACES | {Role.NOUN, Role.TERM, Role.OTHER, Role.EARLIER}
 LOOSE_LINKS = (Link.ACROSS, Link.FACING)
 PARTS = (Link.SUBJECT, Link.SECOND, Link.TOPIC)
 SUPERLATIVES = (Link.NEAREST, Link.FARTHEST)
@@ -285,13 +288,13 @@ def grow(
             if is_placed := tag.parent in owners and _reaches_a_part(place, tags):
                 owners[tag.parent].links.append(own)
         else:
-            is_placed = tag.parent in owners or tag.role in (Role.NONE, Role.VOID)
+            is_placed = tag.parent in owners or tag.role in IDLE
         if not is_placed:
             left_out.append(place)
-        elif tag.role not in (Role.NONE, Role.VOID):
+        elif tag.role not in IDLE:
             term = Term(words[place - 1], tag.negated and not own)
             (own or owners[tag.parent]).words.setdefault(tag.role, []).append(term)
-    for mention in owners.values():
+    for mention in filter(attrgetter("links"), owners.values()):
         _lend_noun(mention, mention.linked(Link.PLUS))
         for at, (link, following) in enumerate(pairwise(mention.links)):
             if link.reference == Reference.FAMILIAR and not link.words and not link.links:
@@ -322,6 +325,8 @@ def _uses_every_part(meaning: Meaning) -> bool:
 
 
 def _uses_every_word(mention: Mention, predicate: Mention) -> bool:
+    if ALWAYS_USED.issuperset(mention.words):
+        return mention.link not in LOOSE_LINKS
     is_compared = mention.link in (Link.SAME, Link.DIFFERENT, Link.MORE, Link.LESS)
     names_a_value = any(mention[role] for role in (Role.ODD, Role.TWIN, Role.COMMON, Role.TERM))
     strays = (

@@ -34,6 +34,14 @@ APOLOGIES = {
     "no_referent": "I see nothing that fits.",
     "unsure": "I am not sure.",
 }
+LITERAL = {
+    Role.NOUN,
+    Role.TERM,
+    Role.ATTRIBUTE,
+    Role.ID,
+    Role.MOST,
+}  # in a gloss, as they were said
+LITERAL |= {Role.NUMBER, Role.FRACTION, Role.AMOUNT, Role.ORDINAL}
 DETERMINERS = {
     Reference.ONE: "the",
     Reference.FAMILIAR: "the",
@@ -186,19 +194,8 @@ def _link(link: Mention) -> str:
 
 
 def _words(mention: Mention, without: Sequence[Role]) -> list[str]:
-    literal = (
-        Role.TERM,
-        Role.MOST,
-        Role.NUMBER,
-        Role.FRACTION,
-        Role.AMOUNT,
-        Role.ORDINAL,
-        Role.ID,
-        Role.ATTRIBUTE,
-        Role.NOUN,
-    )
     return [
-        "not " * term.negated + (term.text if role in literal else role)
+        "not " * term.negated + (term.text if role in LITERAL else role)
         for role, terms in mention.words.items()
         if role not in without
         for term in terms

@@ -32,6 +32,7 @@ AFFIXES = ("un", "non", "dis", "de", "off", "ing", "est")
 ASKED = "?"  # opens an utterance that ends in it
 LABEL, GRADES = WordClass.LABEL.value, (WordClass.COMPARATIVE | WordClass.SUPERLATIVE).value  # a dresser
 MAY_ORDER = (*ORDERS, Operation.AGAIN)
+CACHED_TAGS = 4096
 BITS = np.arange(len(WordClass))
 
 
@@ -86,20 +87,18 @@ class Reading(NamedTuple):
         return Reading(meaning, self.chance, self.tags, words, *self[4:])
 
 
-_shared_tag = lru_cache(4096)(Tag)
-
-
 class Speller:
     """The words that the network knows, and the way from an utterance to its inputs."""
 
     def __init__(self, grammar_words: Sequence[str], vocabulary: Vocabulary, choices: Choices) -> None:
         self.vocabulary, self.choices = vocabulary, choices
+        self._tag = lru_cache(CACHED_TAGS)(self._tag_of)
         self._orders = np.array([each in MAY_ORDER for each in choices.operations], np.float32)
         self.indices = {word: index for index, word in enumerate(grammar_words, FIRST_WORD)}
         known = [word for phrase in vocabulary.known for word in phrase.split()]
         grades = [word for word, lemma in vocabulary.lexicon.lemmas.items() if lemma in vocabulary.values]
         self._spellings = list(dict.fromkeys([*known, *grades, *grammar_words]))
-        self._real = {*self._spellings, *vocabulary.lexicon.classes}
+        self._own, self._english = set(self._spellings), vocabulary.lexicon.classes
         self._phrases = {vocabulary.lexicon.lemma(phrase) for phrase in vocabulary.known if " " in phrase}
         self._openers = {phrase.split()[0] for phrase in vocabulary.known if " " in phrase}
 
@@ -108,7 +107,7 @@ class Speller:
     ) -> Line:
         phrase, glossary = self.vocabulary.phrase, matcher.glossary
         in_scene = glossary.classes
-        words = [word if word in self._real else self._intended(word, matcher) for word in words]
+        words = [word if word in self._own else self._intended(word, matcher) for word in words]
         phrases = list(map(phrase, words))
         line, start = Line([], [], is_caption, is_asked), 0
         while start < len(words):
@@ -137,10 +136,12 @@ class Speller:
         )
 
     def _intended(self, word: str, matcher: Matcher) -> str:
-        if len(word) < 3 or not word.isalpha() or self.vocabulary.lexicon.lemma(word) in matcher.classes:
+        if word in self._english or len(word) < 3 or not word.isalpha():
+            return word
+        if self.vocabulary.lexicon.lemma(word) in matcher.classes:
             return word
         stems = (word.removeprefix(affix).removesuffix(affix) for affix in AFFIXES)
-        if sound_of(word) or any(len(stem) > 2 and stem in self._real for stem in stems):
+        if sound_of(word) or any(len(stem) > 2 and self._is_real(stem) for stem in stems):
             return word  # "uninspected" is rare, but no slip for "inspected"
         return (
             nearest_spelling(word, [*matcher.words(), *self._spellings], 2 if len(word) >= 7 else 1) or word
@@ -148,7 +149,10 @@ class Speller:
 
     def unknown_words(self, line: Line) -> list[str]:
         unknown = (word for word, found in zip(line.words, line.classes, strict=True) if not found)
-        return [word for word in dict.fromkeys(unknown) if word not in self._real]
+        return [word for word in dict.fromkeys(unknown) if not self._is_real(word)]
+
+    def _is_real(self, word: str) -> bool:
+        return word in self._own or word in self._english
 
     def form(self, line: Line) -> Form:
         index = self.indices.get
@@ -170,23 +174,28 @@ class Speller:
         return list(map(self._reading, lines, choices, chances, (outputs[0] @ self._orders).tolist()))
 
     def _reading(self, line: Line, choices: tuple, chances: tuple, ordering: float) -> Reading:  # type: ignore[type-arg]
-        operation, roles, negations, links, references, parents = choices
-        chance, *by_word = chances
-        names, tags, passed_over = self.choices, [], []
-        for place, word in enumerate(line.words, 1):
-            role, link = names.roles[roles[place]], names.links[links[place]]
-            reference = names.references[references[place]]
-            tags.append(_shared_tag(role, bool(negations[place]), link, reference, parents[place]))
-            for field in bearing(role, link):
+        (operation, *fields), (chance, *by_word) = choices, chances
+        opening, *tagged = map(self._tag, *(field[: len(line.words) + 1] for field in fields))
+        tags, passed_over, no_role = [], [], Role.NONE
+        for place, (word, (tag, counted)) in enumerate(zip(line.words, tagged, strict=True), 1):
+            tags.append(tag)
+            for field in counted:
                 chance *= by_word[field][place]
             # The network knows what it may pass over. Any other word must have a part in the meaning.
-            if role == Role.NONE and word not in self.indices:
+            if tag.role is no_role and word not in self.indices:
                 passed_over.append(place)
         chance *= by_word[1][0]
-        kind = names.operations[operation]
+        kind = self.choices.operations[operation]
         is_whole = kind not in (Operation.OUTSIDE, Operation.COMMAND) and not passed_over
-        meaning = assemble(kind, bool(negations[0]), line.words, tags) if is_whole else None
+        meaning = assemble(kind, opening[0].negated, line.words, tags) if is_whole else None
         return Reading(meaning, chance, tags, line.words, kind, min(ordering, 1), passed_over)
+
+    def _tag_of(
+        self, role: int, negated: int, link: int, reference: int, parent: int
+    ) -> tuple[Tag, tuple[int, ...]]:
+        names = self.choices
+        tag = Tag(names.roles[role], bool(negated), names.links[link], names.references[reference], parent)
+        return tag, bearing(tag.role, tag.link)
 
 
 def bearing(role: Role, link: Link) -> tuple[int, ...]:

@@ -1,7 +1,5 @@
 """The memory after a turn."""
 
-from dataclasses import replace
-
 from deixis.models.open_en.answering import Answerer, Finding
 from deixis.models.open_en.meaning import Link, Meaning, Mention, Operation, Reference, Role
 from deixis.models.open_en.memory import Memory, updated
@@ -68,4 +66,5 @@ def _bound(mention: Mention, answerer: Answerer, keeps_words: bool = False) -> M
         return Mention(mention.link, Reference.IT, mention.negated, basis, ids=answerer.ids(found))
     is_pronoun = scope is not None and mention.reference in (Reference.IT, Reference.THEM, Reference.ONES)
     ids = answerer.ids(scope or ()) if is_pronoun else mention.ids
-    return replace(mention, links=[_bound(link, answerer) for link in mention.links], ids=ids)
+    links = [_bound(link, answerer) for link in mention.links]
+    return Mention(mention.link, mention.reference, mention.negated, mention.words, links, ids)

@@ -43,15 +43,10 @@ class Phrase(NamedTuple):
     """A hot dog is no dog."""
     also: tuple["Phrase", ...]
     """What else it is: by another of its names, or as "milk carton" is milk."""
-
-    @property
-    def stem(self) -> str:
-        """The same for "open" and "opened", for "rust" and "rusty", and for "flavor" and "flavour"."""
-        return ENDING.sub("", self.lemma)
-
-    @property
-    def value(self) -> str:
-        return self.entry.value if self.entry else self.lemma
+    stem: str
+    """The same for "open" and "opened", for "rust" and "rusty", and for "flavor" and "flavour"."""
+    value: str
+    """Its entry's, or else its lemma."""
 
     @property
     def usual_sense(self) -> int | None:
@@ -63,12 +58,12 @@ class Phrase(NamedTuple):
 
     def is_kind_of(self, other: "Phrase") -> bool:
         ends_alike = self.head == other.lemma or (
-            bool(other.parts) and self.parts[-len(other.parts) :] == other.parts
+            other.parts and self.parts[-len(other.parts) :] == other.parts
         )
-        return (
-            (ends_alike and not self.is_idiom)
-            or not self.broader.isdisjoint(other.senses)
-            or any(each.lemma == other.lemma or each.is_kind_of(other) for each in self.also)
+        if (ends_alike and not self.is_idiom) or not self.broader.isdisjoint(other.senses):
+            return True
+        return bool(self.also) and any(
+            each.lemma == other.lemma or each.is_kind_of(other) for each in self.also
         )
 
     def is_called(self, other: "Phrase") -> bool:
@@ -121,6 +116,8 @@ class Vocabulary:
             frozenset(broader),
             is_idiom,
             tuple(map(self.phrase, names)) if len(names) > 1 else self._contents(words, head),
+            ENDING.sub("", lemma),
+            entry.value if entry else lemma,
         )
 
     def _contents(self, words: list[str], head: str) -> tuple[Phrase, ...]:
@@ -134,8 +131,10 @@ class Vocabulary:
 
     def is_among(self, phrase: Phrase, kind: str) -> bool:
         """By WordNet, or by a domain's groups."""
+        if phrase.is_kind_of(self.phrase(kind)):
+            return True
         members = self.groups.get(kind, ())
-        return phrase.is_kind_of(self.phrase(kind)) or any(
+        return bool(members) and any(
             each.value in members or (each.head in members and not each.is_idiom)
             for each in (phrase, *phrase.also)
         )

@@ -4,11 +4,22 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from deixis.models.open_en.meaning import VERBS, Link, Meaning, Mention, Operation, Role, Tag, Term, grow
+from deixis.models.open_en.meaning import (
+    IDLE,
+    VERBS,
+    Link,
+    Meaning,
+    Mention,
+    Operation,
+    Role,
+    Tag,
+    Term,
+    grow,
+)
 from deixis.models.open_en.reading import Reading
 
 DESCRIBING = (Operation.VERIFY, Operation.STATEMENT, Operation.DESCRIPTION, Operation.OUTSIDE)
-OPENING, IDLE = (Role.VERB, Role.STEP), (Role.NONE, Role.VOID)
+OPENING = (Role.VERB, Role.STEP)
 MAX_CLAUSES = 8
 
 
