@@ -1,6 +1,8 @@
-"""Reading the next frame of a scene, for dialogs and streams alike."""
+"""The next frame of a scene, for dialogs and streams alike: when its turn comes, and reading it."""
 
+import asyncio
 import math
+from time import perf_counter
 from typing import Any
 
 from deixis import schemas
@@ -8,8 +10,28 @@ from deixis.models.dialog.model import DialogModel
 from deixis.models.resolver.runner import Resolver
 from deixis.models.scene_keys import MAX_NAME_LENGTH, key_name, names_an_id
 from deixis.models.tracking import Tracks, retire, track
+from deixis.service.batcher import Batcher
 from deixis.service.inputs import scene_for
 from deixis.service.settings import Settings
+
+FRAMES_AT_ONCE = 8  # fewer would share too little of a commit
+WORD_STEPS, GIVING_WAY_SECONDS = 4, 0.01  # the turns of the event loop that a word takes; the longest wait
+
+
+def frame_queue() -> Batcher[None, None]:
+    """Frames pass a few at a time, and between them the words that have come meanwhile go all the way.
+
+    On a full core, that more than halves a word's wait.
+    """
+
+    async def give_way(frames: list[None]) -> list[None]:
+        deadline = perf_counter() + GIVING_WAY_SECONDS
+        for _ in range(WORD_STEPS):
+            if perf_counter() < deadline:
+                await asyncio.sleep(0)
+        return frames
+
+    return Batcher("frames", give_way, FRAMES_AT_ONCE)
 
 
 def next_frame(
