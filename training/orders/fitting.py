@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from random import Random
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -105,11 +106,10 @@ def fit_reranker(
     networks = [train(groups, replace(plan, seed=plan.seed + 1 + at), 1) for at in range(teachers)]
     if networks:
         groups = [group._replace(targets=_taught(group, networks)) for group in groups]
+    network = train(groups, plan, TAUGHT_CARE if networks else 1)
+    network.usual_length = fmean(len(each.clause.words) for each in descriptions)
     graph, cues_file = reranker_files(space)
-    return {
-        graph: _export(train(groups, plan, TAUGHT_CARE if networks else 1)),
-        cues_file: orjson.dumps(cues),
-    }
+    return {graph: _export(network), cues_file: orjson.dumps(cues)}
 
 
 def _grouped(examples: list[Example]) -> list[Group]:

@@ -9,7 +9,7 @@ from deixis.models.open_en.lexicon import WordClass
 from deixis.models.open_en.meaning import PLACES, Link, Meaning, Mention, Operation, Reference, Role
 from deixis.models.open_en.memory import Memory, Task
 from deixis.models.open_en.orders.clauses import Clause, clauses_of
-from deixis.models.open_en.orders.grounding import Grounder
+from deixis.models.open_en.orders.grounding import Grounder, noun_of
 from deixis.models.open_en.orders.reranking import RerankerGraph
 from deixis.models.open_en.orders.resolving import Chooser, Resolution, Sureness
 from deixis.models.open_en.orders.vectors import WordVectors
@@ -17,6 +17,7 @@ from deixis.models.open_en.reading import Reading
 from deixis.models.open_en.scene import OpenScene
 
 PASSED_OVER = 0.02  # for what a reply or a correction rules out
+TOO_LARGE = 4  # times the size of what was to be put somewhere, for a thing to be the place
 
 
 @dataclass(slots=True)
@@ -44,11 +45,12 @@ def follow(
     chooser = Chooser(grounder, reranker, sureness)
     task, subject = memory.task, clauses[0].meaning.subject
     is_fragment = len(clauses) == 1 and not clauses[0].action and reading.is_order
+    denied = _denied(clauses[0], task, scene) if task and is_fragment else set()
     is_correction = is_fragment and (
-        reading.operation == Operation.AGAIN or bool(subject and subject[Role.OTHER])
+        reading.operation == Operation.AGAIN or bool(denied or (subject and subject[Role.OTHER]))
     )
     if task and is_fragment and (is_correction or task.candidates):
-        resolutions = [chooser.resolve(*_continued(clauses[0], task, grounder))]
+        resolutions = [chooser.resolve(*_continued(clauses[0], task, denied, grounder))]
     else:
         resolutions = []
         for clause in clauses:
@@ -75,11 +77,28 @@ def _main(resolutions: Sequence[Resolution]) -> Resolution:
     )
 
 
-def _continued(clause: Clause, task: Task, grounder: Grounder) -> tuple[Clause, Array | None, Array | None]:
+def _denied(clause: Clause, task: Task, scene: OpenScene) -> set[str]:
+    """What "not the stove, the microwave" takes back of the last order."""
+    words = [word for word, tag in zip(clause.words, clause.tags, strict=True) if tag.role == Role.VOID]
+    for link in clause.meaning.subject.links if clause.meaning.subject else ():
+        if link.link == Link.AMONG and link.negated:
+            words += [term.text for term in (*link[Role.TERM], *link[Role.NOUN])]
+    named = [_named(word, scene) for word in words]
+    return {*task.targets, *filter(None, [task.place])}.intersection(*named) if named else set()
+
+
+def _named(word: str, scene: OpenScene) -> set[str]:
+    matches = (scene.matcher.match(word, as_noun) for as_noun in (True, False))
+    return {scene.ids[at] for match in matches for at in match.sure | match.doubtful | match.loose}
+
+
+def _continued(
+    clause: Clause, task: Task, denied: set[str], grounder: Grounder
+) -> tuple[Clause, Array | None, Array | None]:
     """The last order with a part replaced or named at last; and priors for its target and its place."""
     subject, links = clause.meaning.subject, clause.meaning.predicate.links
     is_for_the_place = (
-        subject and task.relation and task.targets and _may_be_the_place(subject, task, grounder)
+        subject and task.relation and task.targets and _may_be_the_place(subject, task, denied, grounder)
     )
     if task.candidates:
         prior = grounder.mask(grounder.exact.indices(task.candidates), PASSED_OVER)
@@ -102,16 +121,23 @@ def _continued(clause: Clause, task: Task, grounder: Grounder) -> tuple[Clause, 
     return (whole, None, prior) if is_for_the_place else (whole, prior, None)
 
 
-def _may_be_the_place(said: Mention, task: Task, grounder: Grounder) -> bool:
-    """If that is still open, or is of the kind named: "no, the other bowl"."""
+def _may_be_the_place(said: Mention, task: Task, denied: set[str], grounder: Grounder) -> bool:
+    """If that is still open or was taken back; or if the thing is of its kind, or rather of its size."""
+    scene, noun = grounder.scene, noun_of(said)
     if task.place is None:
         return True
-    named = {
-        grounder.scene.ids[at]
-        for noun in said[Role.NOUN]
-        for at in grounder.scene.matcher.match(noun.text, True).sure
-    }
-    return task.place in named and named.isdisjoint(task.targets)
+    if denied and (task.place not in denied or denied.isdisjoint(task.targets)):
+        return task.place in denied
+    if noun is None or not (named := _named(noun, scene)).isdisjoint(task.targets):
+        return False
+    if task.place in named:
+        return True
+    sizes = scene.geometry.scale("size")
+    parts = [grounder.exact.indices(ids) for ids in (named, task.targets, [task.place])]
+    if sizes is None or not all(parts):
+        return False
+    new, target, place = (sizes[indices].max() for indices in parts)
+    return bool(new > TOO_LARGE * target and new**2 > target * place)
 
 
 def _with_pronouns(clause: Clause, earlier: Sequence[Resolution], grounder: Grounder) -> Clause:

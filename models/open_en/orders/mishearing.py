@@ -115,8 +115,11 @@ class Decoder:
         return token, CLASS_RARITY[token]
 
     def _may_be_misheard(self, glossary: Glossary, word: str) -> bool:
-        """Never a word of the vocabulary: "white" is not "right", even where the scene gives no colours."""
-        return word not in glossary.classes and word not in self.vocabulary.values
+        """Never a word of the vocabulary, as "white" is; nor one for a thing here, as "woman" may be."""
+        if word in glossary.classes or word in self.vocabulary.values:
+            return False
+        sense = glossary.sense(word, as_noun=True)
+        return not (sense.facts or sense.loose)
 
     def _may_have_said(self, glossary: Glossary, words: tuple[str, ...]) -> list[Alike]:
         if len(words) == 1 and self.vocabulary.phrase(words[0]).lemma in glossary.classes:

@@ -11,6 +11,7 @@ from deixis.models.open_en.orders.layout import MASKED, TINY
 from deixis.models.open_en.orders.reranking import FITTED_CUES
 
 LANDMARKS, LABEL_WIDTH = 2, 16
+MOST_DOUBT = 0.5  # the share of the logits that the noun alone takes, in a very long description
 FEATURES = (
     layout.OWN_FEATURES + layout.STANDING_FEATURES + LANDMARKS * layout.PAIR_FEATURES + len(FITTED_CUES)
 )
@@ -33,6 +34,8 @@ class Reranker(nn.Module):
         self.leaning = nn.Linear(width, width + FEATURES)
         nn.init.zeros_(self.leaning.weight), nn.init.zeros_(self.leaning.bias)
         self.dropout = nn.Dropout(dropout)
+        self.usual_length: float | None = None
+        """In words, once it is fitted. It is trusted less with longer descriptions."""
 
     def forward(
         self,
@@ -65,7 +68,11 @@ class Reranker(nn.Module):
         hidden = self.score(self.objects(torch.cat([features, label], -1)) * (1 + scale) + shift)
         leaning = torch.cat([self.dropout(hidden), features], -1) @ self.leaning(sentence)[..., None]
         said = literal[..., 1:] @ trust[:, 1:-1, None]
-        return kind + (said + leaning + company @ wanted_company)[..., 0]
+        logits: Tensor = kind + (said + leaning + company @ wanted_company)[..., 0]
+        if self.usual_length is None:
+            return logits
+        excess = (1 - self.usual_length / (cues[..., 0] > 0).float().sum(1, True)).relu()
+        return logits + MOST_DOUBT * excess * (literal[..., 0] + padding - logits)
 
     def _read(self, cues: Tensor, words: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """[B, D]; and which objects the words name as the target and each landmark, [B, 1 + landmarks, N]."""

@@ -1,28 +1,18 @@
 """From one clause's beliefs to a decision: the objects to act on, or those to ask back about."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from deixis.models.open_en.geometry import Array
-from deixis.models.open_en.lexicon import number_in
-from deixis.models.open_en.meaning import (
-    LOOSE_LINKS,
-    LOOSE_ROLES,
-    Link,
-    Meaning,
-    Mention,
-    Operation,
-    Reference,
-    Role,
-)
+from deixis.models.open_en.meaning import Link, Mention, Operation, Reference, Role
 from deixis.models.open_en.orders.belief import Belief, largest
 from deixis.models.open_en.orders.clauses import Clause
 from deixis.models.open_en.orders.grounding import Grounder
 from deixis.models.open_en.orders.placing import Landmark, unrelated
+from deixis.models.open_en.orders.plurals import members
 from deixis.models.open_en.orders.reranking import RerankerGraph
-from deixis.models.open_en.verdict import judge
 from deixis.models.resolver.best import LEAD, LEAST_PROBABILITY
 
 HOLDERS = (Link.ON, Link.IN, Link.TOWARD)
@@ -101,9 +91,11 @@ class Chooser:
         self._hint(belief, hints)
         scores, holds = self._scores(belief, clause), belief.holds * self.sureness.ordering
         choice = Choice(scores, float(scores @ holds))
-        is_plural = not mention.is_singular and mention.reference != Reference.SOME
+        is_any = mention.reference == Reference.SOME
+        is_plural = (mention.number or 0) > 1 if is_any else not mention.is_singular
         if is_plural and (mention[Role.NUMBER] or (holds > LEAST_PROBABILITY).sum() > 1):
-            choice.chosen = self._all(mention) if self.sureness.ordering > LEAST_PROBABILITY else []
+            is_an_order = self.sureness.ordering > LEAST_PROBABILITY
+            choice.chosen = members(self.scene, self.memory, mention, scores) if is_an_order else []
             choice.match = self.sureness.ordering if choice.chosen else min(choice.match, LEAST_PROBABILITY)
         elif self._any_will_do(mention, clause) and not belief.unchecked:
             _take_any(choice, holds)
@@ -141,21 +133,6 @@ class Chooser:
         )
         is_a_reply = not clause.is_new and self.memory.task and self.memory.task.candidates
         return mention.reference == Reference.SOME and bool(is_named or is_a_reply)
-
-    def _all(self, mention: Mention) -> list[int]:
-        """Which things a plural takes in is a matter of logic. A word that cannot be checked leaves none."""
-        is_bare = not (mention[Role.NOUN] or mention[Role.TERM] or mention.links) and mention[Role.NUMBER]
-        alone = replace(
-            mention,
-            reference=Reference.THEM if is_bare else mention.reference,
-            links=[link for link in mention.links if link.link != Link.PLUS],
-        )
-        if _is_loose(alone) or (mention[Role.OTHER] and not (mention.has_own_words or self.memory.them)):
-            return []  # "the others" are not all else that is there
-        verdict = judge(self.scene, self.memory, Meaning(Operation.DESCRIPTION, Mention(), alone))
-        found = verdict.finding.found if verdict.finding and not verdict.doubt else []
-        is_that_many = all(number_in(number.text) == len(found) for number in mention[Role.NUMBER])
-        return found if is_that_many else []
 
     def _destination(
         self, links: list[Mention], prior: Array | None
@@ -216,11 +193,6 @@ def _together(choices: list[Choice]) -> Choice:
     is_whole = all(choice.chosen for choice in choices)
     scores = _normalised(np.sum([choice.scores * (choice.match + 1e-6) for choice in choices], 0))
     return Choice(scores, min(choice.match for choice in choices), list(chosen) if is_whole else [])
-
-
-def _is_loose(mention: Mention) -> bool:
-    is_loose = mention.link in LOOSE_LINKS or not mention.words.keys().isdisjoint(LOOSE_ROLES)
-    return is_loose or any(map(_is_loose, mention.links))
 
 
 def _normalised(weights: Array) -> Array:
