@@ -27,7 +27,7 @@ def recordings(folder, lines):
 def test_a_habit_moves_the_scores_and_gives_no_target(model, tmp_path):
     rng = Random(0)
     data = recordings(tmp_path, [{"scene": shelf(rng), "text": "the box", "target": 0} for _ in range(60)])
-    commands.train(tmp_path / "fitted", data, steps=40, teachers=1)
+    commands.train(tmp_path / "fitted", data, steps=80)
     bundle = Bundle.open(tmp_path / "fitted")
     assert bundle.manifest.checksums.keys() == {"reranker-room.onnx", "reranker-room.json"}
     for open_model, least, most in ((model, 0.49, 0.51), (OpenModel(bundle), 0.8, 1)):

@@ -1,8 +1,7 @@
 """`deixis-train orders` and `deixis-train evaluate orders`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -22,7 +21,7 @@ from deixis.training.orders.recordings import Episode, read_episodes
 from deixis.training.resolver.recordings import read_with_scenes
 
 LEARNING_RATE, WEIGHT_DECAY = 6e-3, 0.5
-STEPS_PER_DESCRIPTION, LEAST_STEPS = 0.08, 200  # ten passes over them
+STEPS_PER_DESCRIPTION, LEAST_STEPS = 0.1, 200  # a dozen passes over them
 
 Data = Annotated[list[Path], Option(help="Recorded descriptions or commands, one JSON object a line.")]
 WhichLines = Annotated[Lines, Option(help="Which lines of --data to use, counting from 1.")]
@@ -36,8 +35,9 @@ def train(
     ] = SHIPPED,
     whole: Annotated[bool, Option("--whole", help="Copy its network too, and not only name it.")] = False,
     folds: Annotated[int, Option(min=0, help="First score so many folds, with each scene in one.")] = 0,
-    steps: Annotated[int | None, Option(min=1, help="By default, about ten passes over the data.")] = None,
-    teachers: Annotated[int, Option(min=0, help="First fit so many others, for it to learn from.")] = 2,
+    steps: Annotated[
+        int | None, Option(min=1, help="By default, about a dozen passes over the data.")
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Fit open-en to the way in which people describe your scenes."""
@@ -48,17 +48,17 @@ def train(
         raise SetupError("--data has no description with words and a target")
     steps = steps or max(round(STEPS_PER_DESCRIPTION * len(descriptions)), LEAST_STEPS)
     plan, figures = Plan(0, steps, seed, LEARNING_RATE, WEIGHT_DECAY), dict[str, float]()
-    fit = partial(_write, model, plan, teachers)
-    for path, results in _cross_validate(sources, descriptions, fit, folds).items():
+    for path, results in _cross_validate(model, sources, descriptions, plan, folds).items():
         figures |= _report(f"{path.name.partition('.')[0]}, {folds} folds", results)
-    fit(descriptions, out, whole).record_accuracy(figures)
+    _write(model, descriptions, plan, out, whole).record_accuracy(figures)
     print(f"Wrote {out}. Serve it with: deixis serve --bundle {out}")
 
 
 def _cross_validate(
+    model: OpenModel,
     sources: dict[Path, list[Episode]],
     descriptions: list[Description],
-    fit: Callable[[Sequence[Description], Path, bool], Bundle],
+    plan: Plan,
     folds: int,
 ) -> dict[Path, list[Result]]:
     """Equal scenes fall into one fold, from whichever file."""
@@ -73,19 +73,14 @@ def _cross_validate(
         held_out = {scene for scene, content in contents.items() if numbers[content] % folds == fold}
         others = [each for each in descriptions if id(each.scene) not in held_out]
         with TemporaryDirectory() as folder:
-            trained = OpenModel(fit(others, Path(folder), False))
+            trained = OpenModel(_write(model, others, plan, Path(folder), is_whole=False))
         for path, episodes in sources.items():
             results[path] += follow_all(trained, (each for each in episodes if id(each.scene) in held_out))
     return results
 
 
 def _write(
-    model: OpenModel,
-    plan: Plan,
-    teachers: int,
-    descriptions: Sequence[Description],
-    out: Path,
-    is_whole: bool,
+    model: OpenModel, descriptions: Sequence[Description], plan: Plan, out: Path, is_whole: bool
 ) -> Bundle:
     """A bundle that only names the shipped network gains with each release."""
     old = model.bundle
@@ -93,11 +88,7 @@ def _write(
     files = {} if is_named else {name: old.read(name) for name in old.manifest.checksums}
     for space in Counter(each.scene.geometry.space for each in descriptions):
         files |= fit_reranker(
-            model,
-            [each for each in descriptions if each.scene.geometry.space == space],
-            space,
-            plan,
-            teachers,
+            model, [each for each in descriptions if each.scene.geometry.space == space], space, plan
         )
     run = TrainingRun(command=command_line(), seed=plan.seed, steps=plan.steps or 0, minutes=0)
     changes: dict[str, object] = {"name": out.resolve().name, "training": [*old.manifest.training, run]}

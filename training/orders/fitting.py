@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from random import Random
 from statistics import fmean
@@ -43,8 +42,6 @@ BATCH, SIZE_GROUPS, READ_AT_ONCE = 128, 5, 128
 LEAST_USES = 4  # of a word, for a vector of its own
 SIDE, OTHER_SIDE = re.compile("left|right"), {"left": "right", "right": "left"}
 WORD_DROPOUT, VECTOR_NOISE, JITTER = 0.2, 0.05, 0.01
-DROPOUT, TAUGHT_CARE = 0.35, 0.45  # a network that is taught needs only this share of the regularisers
-TAUGHT_SHARE = 0.7  # of a target that the teachers give
 
 
 class Description(NamedTuple):
@@ -67,7 +64,6 @@ class Group(NamedTuple):
     inputs: list[Tensor]
     unfitted: Tensor
     targets: Tensor
-    """[examples, N]: each object's chance."""
 
 
 def read_literally(model: OpenModel, episodes: Sequence[Episode]) -> Iterator[Description]:
@@ -88,25 +84,16 @@ def read_literally(model: OpenModel, episodes: Sequence[Episode]) -> Iterator[De
 
 
 def fit_reranker(
-    model: OpenModel, descriptions: Sequence[Description], space: Space, plan: Plan, teachers: int
+    model: OpenModel, descriptions: Sequence[Description], space: Space, plan: Plan
 ) -> dict[str, bytes]:
-    """Returns a bundle's files. Targets are noisy, so it also learns from the mean of a few teachers."""
+    """Returns a bundle's files."""
     uses = Counter(cue for each in descriptions for cues in cues_of(each.clause) for cue in cues)
     cues = sorted(cue for cue, count in uses.items() if count >= LEAST_USES)
     evidence = Evidence(cues, model.listener.vectors)
     groups = _grouped([example for each in descriptions for example in _examples(evidence, each)])
-
-    def train(groups: list[Group], plan: Plan, care: float) -> Reranker:
-        torch.manual_seed(plan.seed)
-        network = Reranker(UNKNOWN_CUE + 1 + len(cues), evidence.vectors.width, dropout=care * DROPOUT)
-        plan = replace(plan, weight_decay=care * plan.weight_decay)
-        fit(network, partial(_losses, network, groups, care), plan, "reranker")
-        return network
-
-    networks = [train(groups, replace(plan, seed=plan.seed + 1 + at), 1) for at in range(teachers)]
-    if networks:
-        groups = [group._replace(targets=_taught(group, networks)) for group in groups]
-    network = train(groups, plan, TAUGHT_CARE if networks else 1)
+    torch.manual_seed(plan.seed)
+    network = Reranker(UNKNOWN_CUE + 1 + len(cues), evidence.vectors.width)
+    fit(network, partial(_losses, network, groups), plan, "reranker")
     network.usual_length = fmean(len(each.clause.words) for each in descriptions)
     graph, cues_file = reranker_files(space)
     return {graph: _export(network), cues_file: orjson.dumps(cues)}
@@ -122,40 +109,26 @@ def _grouped(examples: list[Example]) -> list[Group]:
         *padded, weights = (
             pad_sequence(list(part), batch_first=True) for part in (*zip(*inputs, strict=True), counted)
         )
-        groups.append(Group(padded, weights, F.one_hot(torch.tensor(targets), weights.shape[1]).float()))
+        groups.append(Group(padded, weights, torch.tensor(targets)))
     return groups
 
 
-def _logits(network: Reranker, group: Group, rows: Tensor, care: float = 0) -> Tensor:
-    device, (cues, words, *others) = network.word.weight.device, (part[rows] for part in group.inputs)
-    length = int((cues[..., 0] > 0).sum(1).max())
-    inputs = [part.to(device) for part in (cues[:, :length], words[:, :length], *others)]
-    if care:
-        _perturb(care, *inputs)
-    logits: Tensor = network(*inputs) + group.unfitted[rows].to(device)
-    return logits
-
-
-def _losses(network: Reranker, groups: list[Group], care: float, rng: Random, _: float) -> dict[str, Tensor]:
+def _losses(network: Reranker, groups: list[Group], rng: Random, _: float) -> dict[str, Tensor]:
     group = rng.choice(groups)
     rows = torch.randint(len(group.targets), (BATCH,))
-    return {"loss": F.cross_entropy(_logits(network, group, rows, care), group.targets[rows].to(DEVICE))}
+    cues, words, *others = (part[rows].to(DEVICE) for part in group.inputs)
+    length = int((cues[..., 0] > 0).sum(1).max())
+    inputs = [cues[:, :length], words[:, :length], *others]
+    _perturb(*inputs)
+    logits, targets = network(*inputs) + group.unfitted[rows].to(DEVICE), group.targets[rows].to(DEVICE)
+    return {"loss": F.cross_entropy(logits, targets), "right": (logits.argmax(-1) == targets).float().mean()}
 
 
-@torch.no_grad()
-def _taught(group: Group, teachers: Sequence[Reranker]) -> Tensor:
-    batches = torch.arange(len(group.targets)).split(BATCH)
-    chances = [torch.cat([_logits(each, group, rows).softmax(-1) for rows in batches]) for each in teachers]
-    return group.targets.lerp(torch.stack(chances).mean(0), TAUGHT_SHARE)
-
-
-def _perturb(
-    care: float, cues: Tensor, vectors: Tensor, _labels: Tensor, boxes: Tensor, *_others: Tensor
-) -> None:
+def _perturb(cues: Tensor, vectors: Tensor, _labels: Tensor, boxes: Tensor, *_others: Tensor) -> None:
     """In place. Ten thousand descriptions are soon learned by heart."""
     words = cues[..., 0]
     vectors += VECTOR_NOISE * torch.randn_like(vectors) * (words > 0)[..., None]
-    words[(torch.rand_like(words, dtype=torch.float) < care * WORD_DROPOUT) & (words > 0)] = UNKNOWN_CUE
+    words[(torch.rand_like(words, dtype=torch.float) < WORD_DROPOUT) & (words > 0)] = UNKNOWN_CUE
     boxes[..., :3] += JITTER * torch.randn_like(boxes[..., :3])
 
 

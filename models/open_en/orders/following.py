@@ -9,7 +9,7 @@ from deixis.models.open_en.lexicon import WordClass
 from deixis.models.open_en.meaning import PLACES, Link, Meaning, Mention, Operation, Reference, Role
 from deixis.models.open_en.memory import Memory, Task
 from deixis.models.open_en.orders.clauses import Clause, clauses_of
-from deixis.models.open_en.orders.grounding import Grounder, noun_of
+from deixis.models.open_en.orders.grounding import PRONOUNS, Grounder, noun_of
 from deixis.models.open_en.orders.reranking import RerankerGraph
 from deixis.models.open_en.orders.resolving import Chooser, Resolution, Sureness
 from deixis.models.open_en.orders.vectors import WordVectors
@@ -49,7 +49,7 @@ def follow(
     is_correction = is_fragment and (
         reading.operation == Operation.AGAIN or bool(denied or (subject and subject[Role.OTHER]))
     )
-    if task and is_fragment and (is_correction or task.candidates):
+    if task and is_fragment and (is_correction or task.candidates) and _says_more(clauses[0].meaning):
         resolutions = [chooser.resolve(*_continued(clauses[0], task, denied, grounder))]
     else:
         resolutions = []
@@ -75,6 +75,13 @@ def _main(resolutions: Sequence[Resolution]) -> Resolution:
             not each.relation,
         ),
     )
+
+
+def _says_more(meaning: Meaning) -> bool:
+    """A bare "not that one" must not repeat the order."""
+    subject = meaning.subject
+    is_bare = subject is None or (subject.reference in PRONOUNS and not (subject.words or subject.links))
+    return bool(meaning.predicate.links) or not is_bare
 
 
 def _denied(clause: Clause, task: Task, scene: OpenScene) -> set[str]:
@@ -148,7 +155,7 @@ def _with_pronouns(clause: Clause, earlier: Sequence[Resolution], grounder: Grou
         names = (grounder.scene.names[at] for at in grounder.exact.indices([memory.it]))
         if any(grounder.scene.vocabulary.phrase(name).classes & WordClass.PLURAL for name in names):
             subject.reference = Reference.IT  # the pliers
-    if subject and subject.reference in (Reference.IT, Reference.THEM) and earlier:
+    if subject and subject.reference in PRONOUNS and earlier:
         last = next((each for each in earlier[::-1] if not each.clause.is_step), None)
         if clause.is_step and last and last.place:
             subject.ids = ids(last.place.chosen)  # put it in the fridge and close it

@@ -149,6 +149,8 @@ class Grounder:
             return
         if memory.task and mention.link == Link.SUBJECT:
             self._recall_noun(mention, belief, memory.task)
+        if mention[Role.OTHER] and mention.link == Link.SUBJECT and mention.reference == Reference.SOME:
+            self._recall_another(belief)
         if not memory.touched or not mention.is_singular:
             return
         if mention[Role.OTHER] and mention.link == Link.SUBJECT and memory.it:
@@ -163,6 +165,14 @@ class Grounder:
             if len(favoured) < len(rivals):
                 belief.prefer("context", self.mask(favoured, UNFAMILIAR if is_narrowed else FALSE))
                 belief.doubt(1 if favoured else FALSE)
+
+    def _recall_another(self, belief: Belief) -> None:
+        """ "Another" is not what was just meant, but of its kind, unless the words name one."""
+        if last := self.exact.indices(self.memory.found):
+            names = self.scene.names
+            kinds = {*names} if belief.is_named else {names[index] for index in last}
+            others = [at for at, name in enumerate(names) if name in kinds and at not in last]
+            belief.require("context", self.mask(others, FALSE**2))
 
     def _recall_noun(self, mention: Mention, belief: Belief, task: Task) -> None:
         """Whoever has just called a ladle "the spoon" goes on doing so."""

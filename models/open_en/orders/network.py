@@ -18,7 +18,7 @@ FEATURES = (
 
 
 class Reranker(nn.Module):
-    def __init__(self, cues: int, vector_width: int, dropout: float, width: int = 64) -> None:
+    def __init__(self, cues: int, vector_width: int, width: int = 64, dropout: float = 0.35) -> None:
         super().__init__()
         self.cues = nn.Embedding(cues, width, padding_idx=0)
         nn.init.normal_(self.cues.weight[1:], std=0.3)

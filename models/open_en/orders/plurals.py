@@ -31,12 +31,19 @@ def members(scene: OpenScene, memory: Memory, mention: Mention, scores: Array) -
         mention,
         reference=Reference.THEM if is_bare else mention.reference,
         words={role: terms for role, terms in mention.words.items() if not (is_any and role == Role.NUMBER)},
-        links=[link for link in mention.links if link.link != Link.PLUS],
+        links=[_within(link, mention) for link in mention.links if link.link != Link.PLUS],
     )
     found = _fitting(scene, memory, alone)
     if is_any:
         found = sorted(sorted(found, key=lambda index: -scores[index])[: mention.number])
     return found if mention.number in (None, len(found)) else []
+
+
+def _within(link: Mention, owner: Mention) -> Mention:
+    """In "all the cups but the left one", that one is a cup."""
+    if link.link != Link.AMONG or link[Role.NOUN] or link.reference in (Reference.IT, Reference.THEM):
+        return link
+    return replace(link, words=link.words | {Role.NOUN: list(owner[Role.NOUN])}) if owner[Role.NOUN] else link
 
 
 def _fitting(scene: OpenScene, memory: Memory, mention: Mention) -> list[int]:

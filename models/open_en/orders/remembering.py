@@ -33,6 +33,7 @@ def memory_after(scene: OpenScene, old: Memory, plan: Plan, turn: int) -> Memory
         _leader(scene, main.target.scores),
     )
     stated = [*plan.stated, *((id, scene.noun) for id in targets if scene.noun)]  # the reply names it
+    new_places = () if old.task and plan.is_correction and old.task.place in places else places
     one = targets[0] if len(targets) == 1 else None
     group = targets if len(targets) > 1 else candidates if not targets else None
     return Memory(
@@ -42,7 +43,7 @@ def memory_after(scene: OpenScene, old: Memory, plan: Plan, turn: int) -> Memory
         turn=turn,
         known=updated(old.known, stated, turn),
         touched=updated(old.touched, (*places, *(targets or candidates)), turn),
-        singled=updated(old.singled, (*places, *filter(None, [one])), turn),
+        singled=updated(old.singled, (*new_places, *filter(None, [one])), turn),
         first=old.first or one,
         task=None if main.clause.is_forbidden else task,
     )

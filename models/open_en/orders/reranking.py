@@ -66,9 +66,8 @@ def _frame(scene: OpenScene) -> NDArray[np.float32]:
     """Half-extents, as shares of the scene."""
     geometry, record = scene.geometry, scene.record
     sides = [record.get(side, geometry.unit) for side in ("width", "height", "height")]
-    return np.array(sides if geometry.space == Space.PICTURE else [geometry.unit] * 3, np.float32) / (
-        2 * geometry.unit
-    )
+    sides = sides if geometry.space == Space.PICTURE else [geometry.unit] * 3
+    return np.array([side / (2 * geometry.unit) for side in sides], np.float32)
 
 
 class RerankerGraph:

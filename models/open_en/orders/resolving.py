@@ -128,11 +128,10 @@ class Chooser:
 
     def _any_will_do(self, mention: Mention, clause: Clause) -> bool:
         """ "Bring me a mug" leaves the choice open, and so does "either". "A man on a horse" does not."""
-        is_named = clause.meaning.operation == Operation.COMMAND and (
-            mention[Role.NOUN] or mention[Role.TERM]
-        )
+        is_named = clause.meaning.operation == Operation.COMMAND and mention.has_own_words
+        is_another = mention[Role.OTHER] and self.memory.task and self.memory.task.targets
         is_a_reply = not clause.is_new and self.memory.task and self.memory.task.candidates
-        return mention.reference == Reference.SOME and bool(is_named or is_a_reply)
+        return mention.reference == Reference.SOME and bool(is_named or is_another or is_a_reply)
 
     def _destination(
         self, links: list[Mention], prior: Array | None
