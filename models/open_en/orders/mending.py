@@ -9,7 +9,7 @@ from deixis.models.open_en.meaning import Link, Operation, Role
 from deixis.models.open_en.memory import Memory
 from deixis.models.open_en.orders.belief import largest
 from deixis.models.open_en.orders.listener import Listener, Versions
-from deixis.models.open_en.orders.mishearing import Decoder, Mends
+from deixis.models.open_en.orders.mishearing import SURE_WORD, Decoder, Mends
 from deixis.models.open_en.orders.resolving import Choice
 from deixis.models.open_en.reader import LineReader
 from deixis.models.open_en.reading import Reading
@@ -19,7 +19,7 @@ MAX_WORDS = 30
 POINTLESS, VAGUE = 0.1, 0.3  # how likely words are that fit nothing, or several things, and not one
 WORTH_REREADING, BEHIND = -1.0, -2.5  # the least log odds of mends; and against the likeliest
 TEMPERATURE, NEGLIGIBLE = 1.4, 0.1  # for those log odds, which claim too much; the least odds in the end
-SURE_READING, SURE_WORD, LEAST_CHANCE = 0.9, 0.5, 0.01
+SURE_READING, LEAST_CHANCE = 0.9, 0.01
 TOO_UNSURE_TO_ACT = 0.45
 DESCRIBING = (Role.NOUN, Role.TERM, Role.ASIDE, Role.ATTRIBUTE)
 

@@ -25,6 +25,7 @@ from deixis.models.open_en.orders.expectations import (
 from deixis.models.open_en.vocabulary import Vocabulary
 
 BEAM, LONGEST_SPAN = 4, 3
+SURE_WORD = 0.5
 CACHED_SCENES, CACHED_SPANS, CACHED_BEAMS = 512, 4096, 2048
 CLOSE, RARE = 0.2, 10.5  # for a safe mend: the share of features that differ; the heard word's rarity
 MEANINGFUL = (WordClass.THING | WordClass.ADJECTIVE | WordClass.QUALITY | WordClass.PROPERTY).value
@@ -91,7 +92,7 @@ class Decoder:
         least = literal[0] + WORST_PATH
         for start in range(stop - 1, max(stop - (1 if only_safe else LONGEST_SPAN), 0) - 1, -1):
             words, confidences = zip(*heard[start:], strict=True)
-            if not self._may_be_misheard(glossary, words[0]):
+            if not self._may_be_misheard(glossary, words[0], confidences[0]):
                 break
             doubt = 1 - sum(confidences) / len(confidences)
             misheard = IF_IN_DOUBT + PER_DOUBT * doubt if doubt else IF_SURE
@@ -114,12 +115,12 @@ class Decoder:
         token = class_of(phrase.classes | glossary.classes.get(phrase.lemma, 0))
         return token, CLASS_RARITY[token]
 
-    def _may_be_misheard(self, glossary: Glossary, word: str) -> bool:
-        """Never a word of the vocabulary, as "white" is; nor one for a thing here, as "woman" may be."""
+    def _may_be_misheard(self, glossary: Glossary, word: str, confidence: float) -> bool:
+        """Never a word of the vocabulary, as "white" is; nor a sure one that fits a thing here, as "woman" may."""
         if word in glossary.classes or word in self.vocabulary.values:
             return False
         sense = glossary.sense(word, as_noun=True)
-        return not (sense.facts or sense.loose)
+        return confidence <= SURE_WORD or not (sense.facts or sense.loose)
 
     def _may_have_said(self, glossary: Glossary, words: tuple[str, ...]) -> list[Alike]:
         if len(words) == 1 and self.vocabulary.phrase(words[0]).lemma in glossary.classes:
