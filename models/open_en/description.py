@@ -189,6 +189,11 @@ class Describer:
         matcher = self.matcher
         if not terms or not matcher.vocabulary.is_packaging(noun.text):
             return False
+        vocabulary = matcher.vocabulary
+        if vocabulary.is_among(vocabulary.phrase(noun.text), "package") and any(
+            vocabulary.is_among(vocabulary.phrase(terms[-1].text), kind) for kind in ("device", "equipment")
+        ):
+            return False  # a laptop bag is no laptop
         contents, own = matcher.match(terms[-1].text, False), matcher.match(noun.text, True)
         is_a_label = contents.attributes == (matcher.noun,) and bool(contents.sure) and not contents.is_part
         return is_a_label and not terms[-1].negated and contents.sure.isdisjoint(own.sure)

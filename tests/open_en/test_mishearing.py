@@ -86,6 +86,11 @@ def test_real_words_that_were_typed_stand(model, text):
     )
 
 
+def test_a_sure_word_that_fits_the_scene_is_not_mended(model):
+    people = [thing("p", "person", [0, 0, 50, 150]), thing("s", "sign", [20, 0, 90, 60])]
+    assert "[" not in heard(model, people, "woman standing in front of sign", confidence=1).understood
+
+
 def test_questions_are_mended_and_can_be_settled(model):
     script = {
         "what colour is the cuba": "ambiguous",

@@ -19,6 +19,21 @@ KITCHEN = {
     ]
 }
 
+PANTRY = {
+    "objects": [
+        thing("stove", "stove", [0, 250, 200, 480]),
+        thing("microwave", "microwave", [0, 60, 130, 150]),
+        thing("mug", "mug", [220, 300, 250, 335]),
+        thing("kettle", "kettle", [260, 280, 310, 335]),
+        thing("bowl", "bowl", [330, 300, 450, 370]),
+        thing("t1", "tomato", [345, 295, 380, 330]),
+        thing("t2", "tomato", [390, 295, 425, 330]),
+        thing("t3", "tomato", [500, 400, 535, 435]),
+        thing("o1", "orange", [250, 400, 280, 430]),
+        thing("o2", "orange", [300, 390, 350, 440]),
+    ]
+}
+
 
 def said(model, scene, *utterances):
     conversation = Conversation(model, scene)
@@ -37,6 +52,14 @@ def brief(order):
         {"what colour is the bowl": "white", "pick it up": ["bowl-1"]},
         {"pick up the bowl": ["bowl-1"], "what colour is it": "white"},
         {"grab the red mug": ["mug-1"], "put it in the bowl": ["mug-1"], "no, the other one": ["mug-2"]},
+        {
+            "pick up the red mug next to the laptop": ["mug-1"],
+            "put it in the bowl": ["mug-1"],
+            "no, the other one": ["mug-2"],
+            "the one I asked about before": ["mug-1"],
+        },
+        {"take the red mug": ["mug-1"], "take another": ["mug-2"]},
+        {"take the red mug": ["mug-1"], "bring me another mug": ["mug-2"]},
         {"take the red mug": ["mug-1"], "not that one, the blue one": ["mug-2"]},
         {"give me both apples": ["apple-1", "apple-2"], "put them in the bowl": ["apple-1", "apple-2"]},
         {"pick up the apple": [], "the green one": ["apple-1"]},
@@ -94,6 +117,7 @@ def test_no_target(model, utterance):
     ("utterances", "orders", "main"),
     [
         (["pick the knife up"], [("pick up", ["knife"], None)], 0),
+        (["take the plate apart"], [("take apart", ["plate"], None)], 0),
         (["put the knife on the plate"], [("put", ["knife"], ("on", "plate"))], 0),
         (
             ["open the drawer and put the knife in"],
@@ -121,6 +145,45 @@ def test_no_target(model, utterance):
 def test_each_order_has_its_own_parts(model, utterances, orders, main):
     pointing = said(model, KITCHEN, *utterances).pointing
     assert (list(map(brief, pointing.orders)), brief(pointing.main)) == (orders, orders[main])
+
+
+@pytest.mark.parametrize(
+    ("utterance", "targets"),
+    [
+        ("take the tomatoes from the bowl", ["t1", "t2"]),
+        ("take both tomatoes out of the bowl", ["t1", "t2"]),
+        ("take two tomatoes from the bowl", ["t1", "t2"]),
+        ("take the tomatoes from the counter", ["t1", "t2", "t3"]),
+        ("take all the tomatoes except the left one", ["t2", "t3"]),
+        ("take the oranges from the bowl", []),
+        ("take the tomatoes from the basket", []),
+        ("take the two tomatoes", []),
+        ("take four tomatoes", []),
+        ("the biggest orange", ["o2"]),
+    ],
+)
+def test_among_things_of_one_kind(model, utterance, targets):
+    assert said(model, PANTRY, utterance).pointing.main.targets == targets
+
+
+@pytest.mark.parametrize(
+    ("correction", "order"),
+    [
+        ("not the stove, the microwave", ("put", ["mug"], ("on", "microwave"))),
+        ("the kettle, not the stove", ("put", ["mug"], ("on", "kettle"))),
+        ("no, the microwave", ("put", ["mug"], ("on", "microwave"))),
+        ("no, in the microwave", ("put", ["mug"], ("in", "microwave"))),
+        ("not the mug, the kettle", ("put", ["kettle"], ("on", "stove"))),
+        ("no, the kettle", ("put", ["kettle"], ("on", "stove"))),
+    ],
+)
+def test_a_correction_replaces_one_part(model, correction, order):
+    assert brief(said(model, PANTRY, "put the mug on the stove", correction).pointing.main) == order
+
+
+def test_a_bare_denial_does_not_repeat_the_order(model):
+    answer = said(model, DESK, "take the red mug", "not that one")
+    assert answer.declined or answer.pointing.main.targets == []
 
 
 def test_several_that_fit_are_asked_back(model):

@@ -32,7 +32,7 @@ MEANINGFUL = (WordClass.THING | WordClass.ADJECTIVE | WordClass.QUALITY | WordCl
 VERBAL = (WordClass.VERB | WordClass.ING | WordClass.ED | WordClass.ADVERB).value
 
 # In nats, fitted to PocketSphinx. That a span was misheard, by the recogniser's confidence:
-IF_SURE, IF_IN_DOUBT, PER_DOUBT, AFTER_A_MEND = -6.5, -2.0, 1.5, 2.0
+IF_SURE, IF_IN_DOUBT, PER_DOUBT, AFTER_A_MEND = -6.5, -0.5, 1.5, 2.0
 # That it was a certain phrase, by the features of their sounds and the heard words' rarity and number:
 PER_SHARED, PER_DIFFERING, PER_RARITY, PER_WORD, GRAMMAR = 0.62, -0.92, 0.4, -1.0, -1.0
 # For a word that counts only as its class, minus the log of that class's share of English:
@@ -116,7 +116,7 @@ class Decoder:
         return token, CLASS_RARITY[token]
 
     def _may_be_misheard(self, glossary: Glossary, word: str, confidence: float) -> bool:
-        """Never a word of the vocabulary, as "white" is; nor a sure one that fits a thing here, as "woman" may."""
+        """Never a word of the vocabulary ("white"), nor a sure one that fits a thing here ("woman")."""
         if word in glossary.classes or word in self.vocabulary.values:
             return False
         sense = glossary.sense(word, as_noun=True)
