@@ -1,6 +1,7 @@
 """The least that a server must do: states in a dict, with no store, limits, metrics or log."""
 
 import os
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, cast
 
@@ -23,6 +24,7 @@ class Dialogs:
     def __init__(self, model: str = "open-en") -> None:
         self.model = open_dialog_model(Bundle.open(model), DEVICE)
         self.states: dict[str, DialogState] = {}
+        self.asked_back: dict[str, Sequence[str]] = {}
 
     def answer(self, requests: list[Json]) -> list[Json]:
         """A request with a scene opens a dialog. The questions of all the others run as one batch."""
@@ -37,11 +39,15 @@ class Dialogs:
         return {"id": id}
 
     def _ask(self, requests: list[Json]) -> list[Json]:
-        states = [self.states[request["dialog"]] for request in requests]
-        steps = self.model.step(states, [self.model.read(request["question"]) for request in requests])
-        for request, (state, answer) in zip(requests, steps, strict=True):
+        asked = [
+            (each["dialog"], each["question"], self.asked_back.get(each["dialog"], ())) for each in requests
+        ]
+        utterances = [self.model.read(question, settles=before) for _, question, before in asked]
+        steps = self.model.step([self.states[id] for id, *_ in asked], utterances)
+        for (id, question, before), (state, answer) in zip(asked, steps, strict=True):
+            self.asked_back[id] = answer.open_question(before, question)
             if not answer.declined:
-                self.states[request["dialog"]] = state
+                self.states[id] = state
         return [reply_of(answer, state.turns) for state, answer in steps]
 
 
