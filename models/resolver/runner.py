@@ -1,6 +1,6 @@
 """Running a resolver bundle a word at a time, for many sessions at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -67,9 +67,10 @@ class Resolver:
         inputs = {name: layout[name] for name in self.graph.input_names if name in layout}
         return EncodedScene(scene.ids, inputs, slots)
 
-    def knows(self, word: str) -> bool:
+    def unknown_among(self, words: Iterable[str]) -> list[str]:
         known = self._vocabulary.words
-        return word in known or all(token in known for token in split_tokens(word))
+        rare = [word for word in words if word not in known]
+        return [word for word in dict.fromkeys(rare) if not known.keys() >= {*split_tokens(word)}]
 
     def chance(self, confidence: float) -> float:
         """What `step` and `read` take for a recogniser's confidence: equation 1's p."""

@@ -5,7 +5,6 @@ A scorer looks at one scene. Sessions that are copies of each other share it.
 
 from abc import ABC, abstractmethod
 from functools import partial
-from itertools import filterfalse
 from typing import Any, Self
 
 from deixis.models.dialog.model import Pointing
@@ -91,7 +90,8 @@ class SteppingScorer(Scorer):
         state, scores = await self.engine.step(history.state, text, confidence, self.encoded)
         if last:
             history.advance(state)
-        unknown = await run_by_size(history.characters // 4, self._unknown_words, history)
+        texts = [word.text for word in history.words]
+        unknown = await run_by_size(history.characters // 4, self.engine.model.unknown_among, texts)
         return {
             "scores": scores.scores,
             "no_match": scores.no_match,
@@ -108,10 +108,6 @@ class SteppingScorer(Scorer):
         texts, chances = [word.text for word in words], [model.chance(word.confidence) for word in words]
         for state in model.read(history.state, texts, chances, self.encoded):
             history.advance(state)
-
-    def _unknown_words(self, history: History[State]) -> list[str]:
-        distinct = dict.fromkeys([word.text for word in history.words])
-        return list(filterfalse(self.engine.model.knows, distinct))
 
 
 class OpenScorer(Scorer):

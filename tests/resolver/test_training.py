@@ -61,11 +61,8 @@ def test_a_domain_alone_becomes_a_scored_bundle(tmp_path):
     out = tmp_path / "kitchen-en"
     run("resolver", "--domain", KITCHEN, "--out", out, "--steps", 30, "--report", tmp_path)
     resolver = Resolver(Bundle.open(out))
-    assert (resolver.name, resolver.domain.name, resolver.knows("chopping board")) == (
-        "kitchen-en",
-        "kitchen",
-        True,
-    )
+    assert (resolver.name, resolver.domain.name) == ("kitchen-en", "kitchen")
+    assert resolver.unknown_among(["zebra", "chopping board", "zebra"]) == ["zebra"]
     assert resolver.bundle.manifest.training[-1].steps == 30
     # From scratch, these steps reach 0.19. The rest is what it kept of clevr-en's English.
     assert resolver.bundle.manifest.accuracy["generated/accuracy"] > 0.25
