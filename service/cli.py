@@ -4,6 +4,7 @@ import inspect
 import os
 import sys
 from importlib.metadata import version
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -103,11 +104,12 @@ def download(
     what: Annotated[Literal["photos"], Argument(help="The detectors that read photographs.")],
     photo_weights: PhotoWeights = None,
     labels: Annotated[bool, Option(help="Also the detector for your own labels, which is 613 MB.")] = True,
+    looks: Annotated[bool, Option(help="Also the network that tells like things apart, 815 MB.")] = True,
 ) -> None:
     """Fetch pretrained weights from the Hugging Face hub, and check them. What is there is kept."""
-    from deixis.models.photos.weights import DETR, OWL_VIT
+    from deixis.models.photos.weights import DETR, OWL_VIT, SIGLIP
 
-    for weights in (DETR, OWL_VIT) if labels else (DETR,):
+    for weights in compress((DETR, OWL_VIT, SIGLIP), (True, labels, looks)):
         print(f"{weights.repository} is in {weights.download(photo_weights)}")
 
 

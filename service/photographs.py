@@ -31,7 +31,9 @@ class Photographs:
     def __init__(self, settings: Settings, device: Device) -> None:
         threads = settings.photo_threads or min(settings.cores_each, MOST_THREADS)
         at_once = 1 if device == "cpu" else GPU_BATCH
-        self.detectors = Pretrained(Bundle.open(SHIPPED), device, settings.photo_weights, threads)
+        self.detectors = Pretrained(
+            Bundle.open(SHIPPED), device, settings.photo_weights, threads, settings.photo_looks
+        )
         self._queue = ImageQueue(settings.max_queued_images, at_once)
         self._batches = Batcher(SHIPPED, self._run, at_once)
         self._thread = ThreadPoolExecutor(1, SHIPPED, _give_way)

@@ -39,6 +39,9 @@ class Settings:
     photo_threads: Annotated[
         int, _option("Threads for a photograph; 0 takes this worker's share of the cores.", "N", min=0)
     ] = 0
+    photo_looks: Annotated[
+        int, _option("Objects in a photograph to tell apart by their looks; 0 is quicker.", "N", min=0)
+    ] = 6
     root_path: Annotated[str, _option("The prefix under which a proxy publishes the service.", "PATH")] = ""
     allow_origin: Annotated[
         list[str] | None, _option("Let this origin's web pages call. Repeatable.", "ORIGIN")

@@ -14,7 +14,7 @@ from deixis.models.open_en.glossary import Fact, Glossary, Inventory, Sense, glo
 from deixis.models.open_en.lexicon import number_in
 from deixis.models.open_en.vocabulary import Vocabulary
 
-NOT_ATTRIBUTES = frozenset({"id", "x", "y", "box", "position", "extent", "rgb", "score"})
+NOT_ATTRIBUTES = frozenset({"id", "x", "y", "box", "position", "extent", "rgb", "score", "siglip"})
 CERTAIN = 0.97
 # A detector's scores: below the first an object is not there, and above the second it is.
 ABSENT, PRESENT = 0.1, 0.5

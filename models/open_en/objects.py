@@ -9,6 +9,7 @@ from pydantic_core import core_schema as schema
 
 from deixis.models.domain import Domain
 from deixis.models.errors import InputError
+from deixis.models.photos.look_words import WIDTH
 from deixis.models.scene import ALMOST_ONE, FRAME_MARGIN, MAX_FEATURE, is_number, read_place
 from deixis.models.scene_keys import (
     Fields,
@@ -65,6 +66,7 @@ MEASURES = {  # a null here says nothing; elsewhere, "unknown"
     "position": (_numbers(3), f"a list of 3 numbers, none beyond ±{MAX_FEATURE:,.0f}"),
     "extent": (_numbers(3, 0), f"a list of 3 numbers from 0 to {MAX_FEATURE:,.0f}"),
     "rgb": (_numbers(3, 0, 255), "a list of 3 numbers from 0 to 255"),
+    "siglip": (_numbers(WIDTH, -1, 1), f"a list of {WIDTH} numbers from -1 to 1"),
 }
 WANTED = {name: wanted for name, (_, wanted) in MEASURES.items()}
 WANTED["label"] = f'a name such as "cup", of at most {MAX_TEXT} characters'

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
-from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from deixis.models.boxes import Floats, corners
 from deixis.models.photos.detector import Proposals
 from deixis.models.runtime import Graph
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 SIDE, MAX_TOKENS, KEPT_QUERIES = 768, 16, 4096
 PROMPT = "a photo of a {}"
@@ -20,7 +23,7 @@ WORD = r"'(?:s|t|re|ve|m|ll|d)|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"  # as CLIP splits 
 
 class OwlVit:
     def __init__(
-        self, images: Graph, texts: Graph, tokenizer: Tokenizer, calibration: Sequence[float] | None
+        self, images: Graph, texts: Graph, tokenizer: "Tokenizer", calibration: Sequence[float] | None
     ) -> None:
         self.images, self.texts, self.tokenizer, self.calibration = images, texts, tokenizer, calibration
         self._query = lru_cache(KEPT_QUERIES)(self._embed)
@@ -36,7 +39,9 @@ class OwlVit:
         return query
 
 
-def clip_tokenizer(vocabulary: Path, merges: Path) -> Tokenizer:
+def clip_tokenizer(vocabulary: Path, merges: Path) -> "Tokenizer":
+    from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers  # 3 MB that few servers need
+
     tokenizer = Tokenizer(models.BPE.from_file(str(vocabulary), str(merges), end_of_word_suffix="</w>"))
     tokenizer.normalizer = normalizers.Sequence([normalizers.NFC(), normalizers.Lowercase()])
     words = pre_tokenizers.Split(Regex(WORD), "removed", invert=True)

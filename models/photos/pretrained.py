@@ -11,17 +11,20 @@ from pydantic import BaseModel
 
 from deixis.models.bundle import Bundle
 from deixis.models.detector.image import Picture
+from deixis.models.photos.appearance import USUAL_COUNT, Embedder, crop_of, rivals_in
 from deixis.models.photos.colours import Colours
 from deixis.models.photos.detector import Detector
 from deixis.models.photos.detr import Detr
+from deixis.models.photos.look_words import SHIPPED as SHIPPED
+from deixis.models.photos.look_words import LookWords
 from deixis.models.photos.owl_vit import OwlVit, clip_tokenizer
 from deixis.models.photos.reader import read_photographs
-from deixis.models.photos.weights import DETR, OWL_VIT, TENSORS, Weights
+from deixis.models.photos.weights import DETR, OWL_VIT, SIGLIP, TENSORS, Weights
 from deixis.models.runtime import Device, Graph
 
-SHIPPED = "photos"
 DETR_GRAPH, DETR_8_BITS, COLOUR_GRAPH = "detr-floats.onnx", "detr-8-bits.onnx", "colours.onnx"
 OWL_VIT_IMAGES, OWL_VIT_TEXTS = "owl-vit-images.onnx", "owl-vit-texts.onnx"
+SIGLIP_GRAPH, SIGLIP_8_BITS = "siglip-floats.onnx", "siglip-8-bits.onnx"
 
 
 class PhotoSettings(BaseModel):
@@ -35,15 +38,33 @@ class Pretrained:
     """Each detector loads when it is first used, and raises SetupError as long as its weights are missing."""
 
     def __init__(
-        self, bundle: Bundle, device: Device = "cpu", folder: Path | None = None, threads: int = 1
+        self,
+        bundle: Bundle,
+        device: Device = "cpu",
+        folder: Path | None = None,
+        threads: int = 1,
+        looks: int = USUAL_COUNT,
     ) -> None:
+        """`looks` is how many objects of a picture may get an embedding."""
+        self.looks = looks
         self.bundle, self.device, self.folder, self.threads = bundle, device, folder, threads
         self.settings = PhotoSettings.model_validate(bundle.manifest.settings)
         self.everyday_labels = tuple(self.settings.classes)
 
     def read(self, pictures: Sequence[Picture], labels: Sequence[str] = ()) -> list[dict[str, Any]]:
         labels = labels or self.everyday_labels
-        return read_photographs(self._detector_for(labels), self.colours, pictures, labels)
+        scenes = read_photographs(self._detector_for(labels), self.colours, pictures, labels)
+        self._add_embeddings(scenes, pictures)
+        return scenes
+
+    def _add_embeddings(self, scenes: Sequence[dict[str, Any]], pictures: Sequence[Picture]) -> None:
+        """A scene is of use without them, so their weights may be left out."""
+        pairs = zip(scenes, pictures, strict=True)
+        rivals = [(entry, picture) for scene, picture in pairs for entry in rivals_in(scene, self.looks)]
+        if rivals and SIGLIP.is_downloaded(self.folder):
+            embeddings = self.embedder.of([crop_of(picture, entry["box"]) for entry, picture in rivals])
+            for (entry, _), embedding in zip(rivals, embeddings, strict=True):
+                entry["siglip"] = embedding
 
     def _detector_for(self, labels: Sequence[str]) -> Detector:
         """DETR where it knows them all, for it is the quicker and the better."""
@@ -63,6 +84,11 @@ class Pretrained:
         )
         images, texts = self._graphs(OWL_VIT, OWL_VIT_IMAGES, OWL_VIT_TEXTS)
         return OwlVit(images, texts, tokenizer, self.settings.calibrations.get("owl-vit"))
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        [graph] = self._graphs(SIGLIP, SIGLIP_8_BITS if self.device == "cpu" else SIGLIP_GRAPH)
+        return Embedder(graph, LookWords.load(self.bundle).axes)
 
     @cached_property
     def colours(self) -> Colours:

@@ -1,4 +1,4 @@
-"""The pretrained detectors' files: which they are, where they lie, and how they get there."""
+"""The pretrained networks' files: which they are, where they lie, and how they get there."""
 
 import hashlib
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ class Weights:
     def path(self, name: str = TENSORS, folder: Path | None = None) -> Path:
         """Never touches the network."""
         path = self._place(name, folder)
-        if path is None or not path.is_file():
+        if path is None:
             problem = "have not been downloaded"
         elif not self._is_whole(path):
             problem = "are damaged"
@@ -33,14 +33,16 @@ class Weights:
         command = f"deixis download photos{' --photo-weights DIR' * bool(folder)}"
         raise SetupError(f"the weights of {self.repository} {problem}; run `{command}`")
 
+    def is_downloaded(self, folder: Path | None = None) -> bool:
+        return self._place(TENSORS, folder) is not None
+
     def download(self, folder: Path | None = None) -> Path:
         """Fetches the files that are missing or damaged, and returns where they lie."""
         from huggingface_hub import hf_hub_download
 
         for name in self.checksums:
             path = self._place(name, folder)
-            is_there = path is not None and path.is_file()
-            if path and is_there and self._is_whole(path):
+            if path and self._is_whole(path):
                 continue
             try:
                 fetched = hf_hub_download(
@@ -48,7 +50,7 @@ class Weights:
                     name,
                     revision=self.revision,
                     local_dir=folder and folder / self.repository,
-                    force_download=is_there,
+                    force_download=path is not None,
                 )
             except Exception as error:  # the hub's, its HTTP library's, and the disk's
                 cause = " ".join(str(error).split())
@@ -59,8 +61,10 @@ class Weights:
         return path.parent
 
     def _place(self, name: str, folder: Path | None) -> Path | None:
+        """None if the file is not there."""
         if folder:
-            return folder / self.repository / name
+            path = folder / self.repository / name
+            return path if path.is_file() else None
         from huggingface_hub import try_to_load_from_cache  # a slow import, which most commands do without
 
         cached = try_to_load_from_cache(self.repository, name, revision=self.revision)
@@ -86,5 +90,13 @@ OWL_VIT = Weights(
         TENSORS: "4dbe0399f0b7d7c8dddf1535a98769cc30743bebc877aea681998c8d984ce52b",
         "vocab.json": "e089ad92ba36837a0d31433e555c8f45fe601ab5c221d4f607ded32d9f7a4349",
         "merges.txt": "9fd691f7c8039210e0fced15865466c65820d09b63988b0174bfe25de299051a",
+    },
+)
+SIGLIP = Weights(
+    "google/siglip-base-patch16-224",
+    "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    {
+        TENSORS: "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+        "tokenizer.json": "c6e405cb7c670d56636a9402c81023a55bc6c3c53d89cf02b92f5c5005bfe920",
     },
 )

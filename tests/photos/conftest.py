@@ -4,7 +4,7 @@ from deixis.models.bundle import Bundle
 from deixis.models.dialog.loading import open_dialog_model
 from deixis.models.errors import SetupError
 from deixis.models.photos.pretrained import SHIPPED, Pretrained
-from deixis.models.photos.weights import DETR, OWL_VIT
+from deixis.models.photos.weights import DETR, OWL_VIT, SIGLIP
 from tests import needs
 
 
@@ -12,7 +12,7 @@ from tests import needs
 def pretrained():
     """With the real weights, which `make test` downloads."""
     try:
-        DETR.path(), OWL_VIT.path()
+        DETR.path(), OWL_VIT.path(), SIGLIP.path()
     except SetupError as error:
         needs.missing(str(error))
     return Pretrained(Bundle.open(SHIPPED))

@@ -9,12 +9,13 @@ import pytest
 from deixis.models.bundle import Bundle
 from deixis.models.errors import SetupError
 from deixis.models.photos import pretrained as names
-from deixis.models.photos.weights import DETR, OWL_VIT
+from deixis.models.photos.weights import DETR, OWL_VIT, SIGLIP
 from deixis.training.dialog.corpora import Lines
 from deixis.training.photos.commands import detect
 from deixis.training.photos.data import unscored_photographs
 from deixis.training.photos.detr import build_detr
 from deixis.training.photos.owl_vit import build_owl_vit_images, build_owl_vit_texts
+from deixis.training.photos.siglip import build_siglip_images
 from tests.photos.pictures import DESK, ON_THE_DESK
 from tests.service.processes import run_deixis
 
@@ -56,7 +57,8 @@ def test_a_file_with_another_checksum_is_refused(fetched, tmp_path):
 
 def test_offline_the_command_keeps_what_is_there_or_fails_in_a_line(pretrained, tmp_path):
     offline = {"HF_HUB_OFFLINE": 1}
-    assert run_deixis("download", "photos", "--no-labels", env=offline).returncode == 0
+    run = run_deixis("download", "photos", "--no-labels", "--no-looks", env=offline)
+    assert [line.split()[0] for line in run.stdout.splitlines()] == [DETR.repository]
     run = run_deixis("download", "photos", "--photo-weights", tmp_path, env=offline)
     assert run.returncode == 1
     assert run.stderr.splitlines()[-1].startswith("deixis: cannot download model.safetensors")
@@ -66,6 +68,8 @@ def test_the_shipped_graphs_are_what_the_code_builds(pretrained):
     bundle, owl_vit = Bundle.open(names.SHIPPED), OWL_VIT.path()
     assert bundle.read(names.DETR_GRAPH) == build_detr(DETR.path())
     assert bundle.read(names.OWL_VIT_TEXTS) == build_owl_vit_texts(owl_vit)
+    assert bundle.read(names.SIGLIP_GRAPH) == build_siglip_images(SIGLIP.path(), in_8_bits=False)
+    assert bundle.read(names.SIGLIP_8_BITS) == build_siglip_images(SIGLIP.path(), in_8_bits=True)
     assert len(bundle.read(names.OWL_VIT_IMAGES)) == len(build_owl_vit_images(owl_vit))  # logarithms vary
 
 

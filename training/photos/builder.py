@@ -16,6 +16,8 @@ from deixis.models.photos.weights import TENSORS
 
 OPSET, IR_VERSION, RUNTIME_OPERATORS = 20, 10, "com.microsoft"
 HEADER_START = 8  # after the header's own length
+WEIGHT_LEVELS = 63.0  # 7 bits, since AVX2 adds pairs of products in 16 bits, and would saturate
+LEAST_PEAK = 1e-4
 
 
 class Value(str):
@@ -23,7 +25,9 @@ class Value(str):
 
 
 class Builder:
-    def __init__(self, weights: Path) -> None:
+    def __init__(self, weights: Path, in_8_bits: bool = False) -> None:
+        """`in_8_bits` is for the linear layers."""
+        self._in_8_bits = in_8_bits
         with weights.open("rb") as file:
             length = int.from_bytes(file.read(HEADER_START), "little")
             self._stored = json.loads(file.read(length))
@@ -88,11 +92,28 @@ class Builder:
         return self("Div", centred, 255 * np.reshape(deviation, (3, 1, 1)))
 
     def linear(self, x: Value, name: str) -> Value:
-        product = self("MatMul", x, self("Transpose", self.weight(f"{name}.weight")))
+        matrix = self("Transpose", self.weight(f"{name}.weight"))
+        product = self._product_in_8_bits(x, matrix) if self._in_8_bits else self("MatMul", x, matrix)
         return self("Add", product, self.weight(f"{name}.bias"))
 
-    def norm(self, x: Value, name: str) -> Value:
-        return self("LayerNormalization", x, self.weight(f"{name}.weight"), self.weight(f"{name}.bias"))
+    def _product_in_8_bits(self, x: Value, matrix: Value) -> Value:
+        """Each token has its own scale, since a few hold values a hundred times those of the rest."""
+        peaks, steps = self.peaks(x, [-1]), self("Div", self.peaks(matrix, [0], keepdims=0), WEIGHT_LEVELS)
+        levels = self("QuantizeLinear", self("Div", x, peaks), 1 / 127, np.uint8(128))
+        weights = self("Cast", self("Round", self("Div", matrix, steps)), to=TensorProto.INT8)
+        operands = levels, weights, 1 / 127, steps, np.uint8(128)
+        return self("Mul", self("MatMulIntegerToFloat", *operands, domain=RUNTIME_OPERATORS), peaks)
+
+    def peaks(self, x: Value, axes: list[int], keepdims: int = 1) -> Value:
+        """The largest magnitudes."""
+        return self("Max", self("ReduceMax", self("Abs", x), axes, keepdims=keepdims), LEAST_PEAK)
+
+    def norm(self, x: Value, name: str, **attributes: float) -> Value:
+        weights = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
+        return self("LayerNormalization", x, *weights, **attributes)
+
+    def unit(self, x: Value) -> Value:
+        return self("Div", x, self("Add", self("ReduceL2", x, [-1]), 1e-6))
 
     def attention(
         self, name: str, heads: int, queries: Value, keys: Value, values: Value, bias: Any = None

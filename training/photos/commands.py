@@ -19,9 +19,10 @@ from deixis.models.errors import SetupError
 from deixis.models.photos import pretrained
 from deixis.models.photos.detector import Candidates, Detector
 from deixis.models.photos.detr import Detr, pixels_of
+from deixis.models.photos.look_words import LOOK_WORDS
 from deixis.models.photos.pretrained import SHIPPED, PhotoSettings, Pretrained
 from deixis.models.photos.reader import likely_objects
-from deixis.models.photos.weights import DETR, OWL_VIT
+from deixis.models.photos.weights import DETR, OWL_VIT, SIGLIP
 from deixis.training.dialog.corpora import Lines
 from deixis.training.export import export_graph
 from deixis.training.loop import command_line
@@ -30,7 +31,9 @@ from deixis.training.photos import colours
 from deixis.training.photos.calibration import LEAST_OVERLAP, fit_calibration, hits
 from deixis.training.photos.data import Photograph, boxes_of, photographs_in, unscored_photographs
 from deixis.training.photos.detr import build_detr, coco_classes, measure_ranges
+from deixis.training.photos.look_words import fit_look_words
 from deixis.training.photos.owl_vit import build_owl_vit_images, build_owl_vit_texts
+from deixis.training.photos.siglip import build_siglip_images
 from deixis.training.records import mistakes_at, read_records
 
 RANGE_PHOTOGRAPHS, OWL_VIT_PHOTOGRAPHS = 16, 80
@@ -54,6 +57,9 @@ def train(
         pretrained.DETR_8_BITS: build_detr(detr, ranges),
         pretrained.OWL_VIT_IMAGES: build_owl_vit_images(owl_vit),
         pretrained.OWL_VIT_TEXTS: build_owl_vit_texts(owl_vit),
+        pretrained.SIGLIP_GRAPH: build_siglip_images(siglip := SIGLIP.path(), in_8_bits=False),
+        pretrained.SIGLIP_8_BITS: build_siglip_images(siglip, in_8_bits=True),
+        LOOK_WORDS: fit_look_words().dump(),
     }
     settings = PhotoSettings(classes=classes, usual_colours=colours.USUAL)
     manifest = Manifest(

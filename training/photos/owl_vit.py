@@ -29,7 +29,7 @@ def build_owl_vit_images(weights: Path) -> bytes:
     hidden = patches = op.norm(op("Mul", patches, whole), "layer_norm")
 
     queries = op("Transpose", op.input("queries", TensorProto.FLOAT, ["labels", QUERY_WIDTH]))
-    cosines = op("MatMul", _unit(op, op.linear(patches, "class_head.dense0")), queries)
+    cosines = op("MatMul", op.unit(op.linear(patches, "class_head.dense0")), queries)
     scale = op("Add", op("Elu", op.linear(patches, "class_head.logit_scale")), 1.0)
     logits = op("Mul", op("Add", cosines, op.linear(patches, "class_head.logit_shift")), scale)
 
@@ -50,9 +50,7 @@ def build_owl_vit_texts(weights: Path) -> bytes:
     mask = op("Slice", future, [0, 0], op("Concat", length, length, axis=0))
     last = op("Gather", _encode(op, TEXT, op("Add", words, places), 8, mask), -1, axis=1)
     projection = op("Transpose", op.weight("owlvit.text_projection.weight"))
-    return op.finish(
-        {"query": _unit(op, op("MatMul", op.norm(last, f"{TEXT}.final_layer_norm"), projection))}
-    )
+    return op.finish({"query": op.unit(op("MatMul", op.norm(last, f"{TEXT}.final_layer_norm"), projection))})
 
 
 def _encode(op: Builder, model: str, x: Value, heads: int, mask: Value | None = None) -> Value:
@@ -63,10 +61,6 @@ def _encode(op: Builder, model: str, x: Value, heads: int, mask: Value | None = 
         hidden = op("Mul", hidden, op("Sigmoid", op("Mul", hidden, 1.702)))  # CLIP's quick GELU
         x = op("Add", x, op.linear(hidden, f"{layer}.mlp.fc2"))
     return x
-
-
-def _unit(op: Builder, x: Value) -> Value:
-    return op("Div", x, op("Add", op("ReduceL2", x, [-1]), 1e-6))
 
 
 def _box_bias() -> np.ndarray:

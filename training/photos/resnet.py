@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import TensorProto
 
-from deixis.training.photos.builder import RUNTIME_OPERATORS, Builder, Value
+from deixis.training.photos.builder import RUNTIME_OPERATORS, WEIGHT_LEVELS, Builder, Value
 
 PREFIX = "model.backbone.conv_encoder.model"
 BLOCKS, EPSILON = (3, 4, 6, 3), 1e-5
-WEIGHT_LEVELS = 63.0  # 7 bits, since AVX2 adds pairs of products in 16 bits, and would saturate
 LEAST_WEIGHT = 1e-4  # so that the bias of a dead channel fits in 32 bits
 
 

@@ -1,0 +1,39 @@
+"""Words that only the pixels can check: "striped", "kneeling", "with a beard"."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from deixis.models.open_en.geometry import Array
+from deixis.models.open_en.meaning import Link
+from deixis.models.open_en.orders.clauses import Clause
+from deixis.models.open_en.scene import OpenScene
+from deixis.models.photos.look_words import shipped_look_words
+
+WITHIN_ITS_BOX = (Link.SUBJECT, Link.WITH, Link.IN, Link.ON)
+SHARPNESS = 50  # about half of SigLIP's own, since a sum of words is no sentence
+
+
+def by_appearance(scene: OpenScene, clause: Clause, weights: Array) -> Array:
+    """Shares out each kind's weight anew among its objects that have a `siglip` embedding."""
+    kinds = defaultdict(list)
+    for index, entry in enumerate(scene.objects):
+        if "siglip" in entry:
+            kinds[scene.names[index]].append(index)
+    if not kinds or (said := _vector_of(scene, clause)) is None:
+        return weights
+    weights = weights.copy()
+    for alike in kinds.values():
+        logits = SHARPNESS * np.array([scene.objects[index]["siglip"] for index in alike]) @ said
+        shares = (weights[alike] + 1e-300) * np.exp(logits - logits.max())
+        weights[alike] = weights[alike].sum() * shares / shares.sum()
+    return weights
+
+
+def _vector_of(scene: OpenScene, clause: Clause) -> Array | None:
+    table, found = shipped_look_words().vectors, []
+    for word, tag, owner in zip(clause.words, clause.tags, clause.owners(), strict=True):
+        known = word if word in table else scene.vocabulary.phrase(word).lemma
+        if owner in WITHIN_ITS_BOX and known in table:
+            found.append(-table[known] if tag.negated else table[known])
+    return np.sum(found, 0, float) / len(found) ** 0.5 if found else None
