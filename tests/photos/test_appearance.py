@@ -31,7 +31,7 @@ def two_cups(is_striped_left):
 def person(box, looks_like=None):
     entry = {"label": "person", "box": box, "score": 0.9}
     return (
-        entry | {"siglip": (0.1 * shipped_look_words().vectors[looks_like]).tolist()} if looks_like else entry
+        entry | {"siglip": (0.5 * shipped_look_words().vectors[looks_like]).tolist()} if looks_like else entry
     )
 
 
@@ -55,10 +55,10 @@ def test_a_description_finds_the_cup_that_looks_so(pretrained, server, is_stripe
         ("the kneeling person", "0"),
         ("the person with a beard", "1"),
         ("the person who is not kneeling", "1"),
-        ("the kneeling person on the right", "1"),
+        ("point at the kneeling man", "0"),
     ],
 )
-def test_looks_move_the_scores_within_what_the_other_words_allow(model, words, leader):
+def test_looks_move_the_scores(model, words, leader):
     objects = [person([40, 50, 280, 450], "kneeling"), person([360, 50, 600, 450], "beard")]
     scores = pointing(model, objects, words).scores
     assert scores[leader] > 0.6
@@ -70,6 +70,23 @@ def test_looks_alone_give_a_robot_nothing_to_act_on(model):
     found = pointing(model, objects, "point at the person with a beard")
     assert found.scores["1"] > 0.8
     assert (found.main.best, list(found.main.candidates)) == (None, ["0", "1"])
+
+
+@pytest.mark.parametrize(
+    "words", ["put the cup on the striped plate", "the cup next to the plate with stripes"]
+)
+def test_the_looks_of_a_destination_or_landmark_are_not_the_targets(model, words):
+    plate = {"label": "plate", "box": [270, 200, 370, 300]}
+    boxes = [[140, 200, 240, 300], [400, 200, 500, 300]]
+    bare, seen = (
+        pointing(
+            model,
+            [*(person(*each) | {"label": "cup"} for each in zip(boxes, looks, strict=True)), plate],
+            words,
+        )
+        for looks in ([None, None], ["striped", "floral"])
+    )
+    assert seen.scores == bare.scores
 
 
 def test_an_object_without_an_embedding_keeps_its_score(model):

@@ -5,12 +5,12 @@ from collections import defaultdict
 import numpy as np
 
 from deixis.models.open_en.geometry import Array
-from deixis.models.open_en.meaning import Link
+from deixis.models.open_en.meaning import Link, Tag
 from deixis.models.open_en.orders.clauses import Clause
 from deixis.models.open_en.scene import OpenScene
 from deixis.models.photos.look_words import shipped_look_words
 
-WITHIN_ITS_BOX = (Link.SUBJECT, Link.WITH, Link.IN, Link.ON)
+WITHIN_ITS_BOX = (Link.NONE, Link.WITH, Link.IN, Link.ON)
 SHARPNESS = 50  # about half of SigLIP's own, since a sum of words is no sentence
 
 
@@ -31,9 +31,22 @@ def by_appearance(scene: OpenScene, clause: Clause, weights: Array) -> Array:
 
 
 def _vector_of(scene: OpenScene, clause: Clause) -> Array | None:
+    """A label says nothing of which thing with that label is meant."""
     table, found = shipped_look_words().vectors, []
-    for word, tag, owner in zip(clause.words, clause.tags, clause.owners(), strict=True):
-        known = word if word in table else scene.vocabulary.phrase(word).lemma
-        if owner in WITHIN_ITS_BOX and known in table:
-            found.append(-table[known] if tag.negated else table[known])
+    for word, tag in zip(clause.words, clause.tags, strict=True):
+        lemma = scene.vocabulary.phrase(word).lemma
+        vector = table.get(word, table.get(lemma))
+        is_a_label = tag.link == Link.SUBJECT and lemma in scene.names
+        if vector is not None and not is_a_label and _is_about_the_subject(tag, clause):
+            found.append(-vector if tag.negated else vector)
     return np.sum(found, 0, float) / len(found) ** 0.5 if found else None
+
+
+def _is_about_the_subject(tag: Tag, clause: Clause) -> bool:
+    """Or about what it has or is in, and not about a landmark or a destination."""
+    for _ in clause.tags:  # the reader's pointers may form a ring
+        parent = tag.parent - clause.offset - 1
+        if tag.link not in WITHIN_ITS_BOX or not 0 <= parent < len(clause.tags):
+            break
+        tag = clause.tags[parent]
+    return tag.link == Link.SUBJECT

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deixis.models.open_en.geometry import Array, Space
-from deixis.models.open_en.orders.appearance import by_appearance
 from deixis.models.open_en.orders.belief import Belief, largest
 from deixis.models.open_en.orders.clauses import Clause
 from deixis.models.open_en.orders.vectors import WordVectors
@@ -82,4 +81,4 @@ class RerankerGraph:
         weights[kept] = np.exp(logits - logits.max()) + 1e-12
         weights *= unfitted(belief)
         weights *= np.array([entry.get("score", 1) for entry in scene.objects]) ** DETECTOR_POWER + 1e-12
-        return by_appearance(scene, clause, weights / weights.sum())
+        return weights / weights.sum()

@@ -7,6 +7,7 @@ import numpy as np
 
 from deixis.models.open_en.geometry import Array
 from deixis.models.open_en.meaning import Link, Mention, Operation, Reference, Role
+from deixis.models.open_en.orders.appearance import by_appearance
 from deixis.models.open_en.orders.belief import Belief, largest
 from deixis.models.open_en.orders.clauses import Clause
 from deixis.models.open_en.orders.grounding import Grounder
@@ -89,7 +90,8 @@ class Chooser:
     def _choose(self, mention: Mention, clause: Clause, prior: Array | None, hints: list[Mention]) -> Choice:
         belief = self.grounder.believe(mention, prior)
         self._hint(belief, hints)
-        scores, holds = self._scores(belief, clause), belief.holds * self.sureness.ordering
+        scores = by_appearance(self.scene, clause, self._scores(belief, clause))
+        holds = belief.holds * self.sureness.ordering
         choice = Choice(scores, float(scores @ holds))
         is_any = mention.reference == Reference.SOME
         is_plural = (mention.number or 0) > 1 if is_any else not mention.is_singular
