@@ -181,6 +181,17 @@ def test_a_correction_replaces_one_part(model, correction, order):
     assert brief(said(model, PANTRY, "put the mug on the stove", correction).pointing.main) == order
 
 
+@pytest.mark.parametrize("others", ["the rest", "the others", "the other two"])
+def test_the_rest_are_of_the_same_kind(model, others):
+    assert said(model, PANTRY, "take the left tomato", f"take {others}").pointing.main.targets == ["t2", "t3"]
+
+
+def test_another_is_new_each_time(model):
+    conversation = Conversation(model, PANTRY)
+    taken = [conversation.ask(f"take {which} tomato") for which in ("a", "another", "another", "another")]
+    assert (sorted(taken[:3]), taken[3]) == ([["t1"], ["t2"], ["t3"]], [])
+
+
 def test_a_bare_denial_does_not_repeat_the_order(model):
     answer = said(model, DESK, "take the red mug", "not that one")
     assert answer.declined or answer.pointing.main.targets == []
@@ -229,6 +240,19 @@ def test_a_pronoun_does_not_move_to_another_object(model):
 def test_what_is_to_be_put_somewhere_is_not_what_is_there_already(model):
     order = said(model, DESK, "put the mug next to the laptop").pointing.main
     assert brief(order) == ("put", ["mug-2"], ("next to", "laptop-1"))
+
+
+@pytest.mark.parametrize(
+    ("relation", "target"), [("on", "lid"), ("in", "inside"), ("under", "beneath"), ("above", "high")]
+)
+def test_heights_tell_things_at_one_spot_apart(model, relation, target):
+    heights = {"beneath": 0.05, "inside": 1, "lid": 1.3, "high": 2.2}
+    cups = [
+        {"id": id, "label": "cup", "position": [0, 0, z], "extent": [0.1] * 3} for id, z in heights.items()
+    ]
+    cabinet = {"id": "cabinet", "label": "cabinet", "position": [0, 0, 1], "extent": [0.8, 0.4, 0.5]}
+    objects = [cabinet, *(cup for cup in cups if (relation, cup["id"]) != ("above", "lid"))]
+    assert said(model, objects, f"take the cup {relation} the cabinet").pointing.main.best == target
 
 
 def test_heights_and_the_viewer_count(model):

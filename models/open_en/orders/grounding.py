@@ -167,11 +167,12 @@ class Grounder:
                 belief.doubt(1 if favoured else FALSE)
 
     def _recall_another(self, belief: Belief) -> None:
-        """ "Another" is not what was just meant, but of its kind, unless the words name one."""
+        """ "Another" has not been meant before. It is of the last one's kind, unless the words name one."""
         if last := self.exact.indices(self.memory.found):
             names = self.scene.names
             kinds = {*names} if belief.is_named else {names[index] for index in last}
-            others = [at for at, name in enumerate(names) if name in kinds and at not in last]
+            meant = {*last, *self.exact.indices(self.memory.singled)}
+            others = [at for at, name in enumerate(names) if name in kinds and at not in meant]
             belief.require("context", self.mask(others, FALSE**2))
 
     def _recall_noun(self, mention: Mention, belief: Belief, task: Task) -> None:

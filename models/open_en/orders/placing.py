@@ -10,6 +10,8 @@ from deixis.models.open_en.orders.belief import Suitability
 
 CONTACTS = (Link.ON, Link.IN, Link.UNDER, Link.AROUND, Link.WITH, Link.COVERED, Link.COVERING)
 UPRIGHT = (Link.ABOVE, Link.BELOW)
+STACKED = (*UPRIGHT, Link.ON, Link.UNDER)
+IN_COLUMN = 2  # the weight of what is straight above or below, however far
 # As a share of the scene, the distance at which an object suits a relation e times less
 REACH_OF_CONTACT, REACH_OF_NEAR, REACH_OF_CENTRE, REACH_OF_SIDE = 0.03, 0.04, 0.07, 0.22
 LOOSELY, WRONGLY = 0.15, 0.01  # how often people say a relation that does not quite hold, or is plainly false
@@ -45,6 +47,8 @@ def related(geometry: Geometry, link: Link, landmark: Landmark) -> Suitability:
         is_rough = geometry.turns_to_face or has_only_centres
         nearly = HOLDS_LOOSELY if is_rough else 0 if is_plain else np.exp(-distances / _slack(link))
         preference = closeness * (degrees + (WRONGLY if is_plain else LOOSELY))
+        if link in STACKED and geometry.space == Space.ROOM and geometry.has_extents:
+            preference += IN_COLUMN * degrees * (1 - geometry.out_of_line(Link.ABOVE, anchors))
         holds = np.maximum(2 * degrees, nearly).clip(HOLDS_WRONGLY, 1)
     itself = range(len(anchors)), anchors
     preference[itself], holds[itself] = 0, HOLDS_WRONGLY

@@ -23,17 +23,22 @@ CONTACTS = ((Link.IN, Link.ON), (Link.AROUND, Link.UNDER))
 
 def members(scene: OpenScene, memory: Memory, mention: Mention, scores: Array) -> list[int]:
     """ "The two apples" must be just two, and "two apples" are the likeliest of any number."""
-    is_bare = not (mention.has_own_words or mention.links) and mention[Role.NUMBER]
-    if mention[Role.OTHER] and not (mention.has_own_words or memory.them):
-        return []  # "the others" are not all else that is there
+    is_the_rest = (mention[Role.OTHER] or mention[Role.REST]) and not mention.has_own_words
+    is_bare = mention[Role.NUMBER] and not (mention.has_own_words or mention.links or is_the_rest)
     is_any = mention.reference == Reference.SOME
+    is_counted_here = is_any or is_the_rest
     alone = replace(
         mention,
         reference=Reference.THEM if is_bare else mention.reference,
-        words={role: terms for role, terms in mention.words.items() if not (is_any and role == Role.NUMBER)},
+        words={
+            role: terms for role, terms in mention.words.items() if role != Role.NUMBER or not is_counted_here
+        },
         links=[_within(link, mention) for link in mention.links if link.link != Link.PLUS],
     )
     found = _fitting(scene, memory, alone)
+    if is_the_rest and not (mention[Role.REST] and memory.rest):  # of that kind, and not all else there
+        kinds = {name for id, name in zip(scene.ids, scene.names, strict=True) if id in memory.found}
+        found = [index for index in found if scene.names[index] in kinds]
     if is_any:
         found = sorted(sorted(found, key=lambda index: -scores[index])[: mention.number])
     return found if mention.number in (None, len(found)) else []
