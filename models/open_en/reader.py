@@ -9,7 +9,7 @@ from cachetools import LRUCache
 from deixis.models.open_en.reading import Form, Line, Reading, Speller
 from deixis.models.runtime import Graph
 
-CACHED_WORDS = 30_000  # about 6 MB
+CACHED_WORDS = 20_000  # about 4 MB
 GROUP = 16  # lines of like length that run together, since padding costs as words do
 
 

@@ -1,6 +1,6 @@
 """A dialog at one version. Each change gives a new one, so trying a change costs nothing to take back."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from deixis.service.dialogs.entries import Reply, SceneChange, Turn, Undo
 from deixis.service.engines import DialogEngine
 from deixis.service.errors import Refusal
 from deixis.service.settings import Settings
-from deixis.service.store.base import Page, Version
+from deixis.service.store.base import Store, Version
 from deixis.service.threads import run_by_size
 
 VALUE_BYTES, RECEIPT_BYTES = 100, 128  # about what Python takes for one, beside its text
@@ -32,7 +32,8 @@ Heard = Sequence[float] | None
 
 class Dialog(NamedTuple):
     engine: DialogEngine
-    read_log: Callable[[int, int], Awaitable[Page]]
+    store: Store
+    id: str
     states: tuple[DialogState, ...]
     """After each of the last few turns. When undos have used them up, only a replay can go on."""
     scene: AnyScene
@@ -144,7 +145,7 @@ class Dialog(NamedTuple):
 
     async def _first_reply(self, question: str, key: str) -> Reply:
         """A restored store may hold something else there. The keeper then catches up and asks again."""
-        for entry in (await self.read_log(self.receipts[key], 1)).entries:
+        for entry in (await self.store.read(self.id, self.receipts[key], 1)).entries:
             earlier = entries.decode_turn(entry)
             if earlier.get("key") == key and normalise(earlier["question"]) == normalise(question):
                 return earlier["reply"]

@@ -1,7 +1,7 @@
 """Rebuilding a dialog's state from its log. The answers have been given, so new ones are dropped."""
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import reduce
 
 from deixis.models.text import normalise
 from deixis.models.tracking import Tracks
@@ -22,8 +22,8 @@ async def open_dialog(engine: DialogEngine, store: Store, id: str, entry: bytes)
     state = model.start(await run_by_size(len(entry), model.perception.restore, opening["scene"]))
     if normalise(caption := opening["caption"] or ""):
         state, _ = await engine.step(state, model.read(caption, caption=True))
-    read_log, version = partial(store.read, id), Version().after([entry])
-    return Dialog(engine, read_log, (state,), state.scene, version, len(entry), {}, memory_for(entry))
+    version = Version().after([entry])
+    return Dialog(engine, store, id, (state,), state.scene, version, len(entry), {}, memory_for(entry))
 
 
 async def replay(dialog: Dialog, log: Log) -> Dialog:
