@@ -44,7 +44,7 @@ def main(
     released: Annotated[Path | None, _path("A checkout of Deixis 0.1.1, to compare with.")] = None,
     questions: Annotated[Path | None, _path("Recorded questions with an image, such as VQA's.")] = None,
     descriptions: Annotated[Path | None, _path("Likewise descriptions, such as RefCOCO's.")] = None,
-    photographs: Annotated[int, typer.Option(help="How many to take from each of those.")] = 16,
+    photographs: Annotated[int, typer.Option(help="How many to take from each of those.")] = 40,
     device: Annotated[Device, typer.Option(help="For Deixis and its peers alike.")] = "cpu",
     cache: Annotated[Path, typer.Option(help="For the peers' environment.")] = ROOT / "build/benchmarks",
 ) -> None:

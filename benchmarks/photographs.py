@@ -61,25 +61,29 @@ async def descriptions(bench: Bench) -> None:
     """Deixis gets each as a stream's hypothesis, and its choice is the object with the highest score."""
     if not (lines := _by_photograph(bench.descriptions, bench.photographs, "--descriptions")):
         return
-    ours, theirs = [], []
-    with bench.deixis() as server:
-        dialogs, looks = await _upload(server.port, lines)
-        async with connected(StreamClient, server.port, 1) as [stream]:
-            for dialog, own in zip(dialogs, lines.values(), strict=True):
-                await stream.play([frame({"type": "start", "dialog": dialog["id"]})])
-                played = await stream.play(
-                    [frame({"type": "hypothesis", "text": line["text"]}) for line in own]
-                )
-                for line, reply, seconds in zip(own, played.replies, played.seconds, strict=True):
-                    chosen = max(reply["scores"], key=reply["scores"].get, default=None)
-                    ours.append(Trial(seconds, chosen and _overlaps(_box(dialog, chosen), line)))
+    results, theirs = {}, []
+    for name, arguments in {"Deixis": (), "Deixis, `--photo-looks 0`": ("--photo-looks", 0)}.items():
+        with bench.deixis(*arguments) as server:
+            results[name] = await _describe(server.port, lines)
     peer, their_looks = OwlVit(), []
     for photo, own in lines.items():
         their_looks.append(_timed(peer.see, Image.open(photo).convert("RGB"))[0])
         for line in own:
             seconds, box = _timed(peer.find, line["text"])
             theirs.append(Trial(seconds, _overlaps(box, line)))
-    _print("A description, to its object", {"Deixis": (ours, looks), "OWL-ViT": (theirs, their_looks)})
+    _print("A description, to its object", results | {"OWL-ViT": (theirs, their_looks)})
+
+
+async def _describe(port: int, lines: dict[Path, list[Json]]) -> tuple[list[Trial], list[float]]:
+    trials, (dialogs, looks) = [], await _upload(port, lines)
+    async with connected(StreamClient, port, 1) as [stream]:
+        for dialog, own in zip(dialogs, lines.values(), strict=True):
+            await stream.play([frame({"type": "start", "dialog": dialog["id"]})])
+            played = await stream.play([frame({"type": "hypothesis", "text": line["text"]}) for line in own])
+            for line, reply, seconds in zip(own, played.replies, played.seconds, strict=True):
+                chosen = max(reply["scores"], key=reply["scores"].get, default=None)
+                trials.append(Trial(seconds, chosen and _overlaps(_box(dialog, chosen), line)))
+    return trials, looks
 
 
 def _by_photograph(file: Path | None, count: int, option: str) -> dict[Path, list[Json]]:
@@ -133,7 +137,7 @@ def _print(title: str, results: dict[str, tuple[list[Trial], list[float]]]) -> N
         seconds, verdicts = zip(*trials, strict=True)
         right, wrong = (verdicts.count(verdict) / len(trials) for verdict in (True, False))
         error = (right * (1 - right) / len(trials)) ** 0.5
-        times = ms(median(seconds)), f"{median(seconds) / ours:,.0f}x"
+        times = ms(median(seconds)), f"{median(seconds) / ours:,.1f}x"
         rows.append((name, *times, f"{right:.0%} ± {100 * error:.0f}", f"{wrong:.0%}", ms(median(looks))))
     head = ("", "Median", "Deixis is", "Right", "Wrong", "Reading the photograph")
     print_table(f"{title}: {len(trials)} on {len(looks)} photographs", head, rows)
