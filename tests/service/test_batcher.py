@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from deixis.service import camera
 from deixis.service.batcher import Batcher
 
 MAX_SIZE = 4
@@ -84,3 +85,24 @@ def test_a_batch_is_whatever_waits_now_and_its_failure_is_its_own():
     assert batches == [[1, 2], [0, 0], [4], [8, 10]]
     assert results[:2] + results[4:] == [1, 0.5, 0.25, 0.125, 0.1]
     assert isinstance(results[2], ZeroDivisionError)
+
+
+def test_a_word_passes_a_backlog_of_frames(monkeypatch):
+    monkeypatch.setattr(camera, "GIVING_WAY_SECONDS", 60)
+    done = []
+
+    async def frame(queue):
+        await queue.submit(None)
+        done.append("frame")
+
+    async def word():
+        for _ in range(camera.WORD_STEPS + 1):
+            await asyncio.sleep(0)
+        done.append("word")
+
+    async def crowd():
+        queue = camera.frame_queue()
+        await asyncio.gather(*(frame(queue) for _ in range(100)), word())
+
+    asyncio.run(crowd())
+    assert len(done) == 101 and done.index("word") <= camera.FRAMES_AT_ONCE
