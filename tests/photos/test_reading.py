@@ -1,6 +1,7 @@
 """From proposals to a scene: duplicates, scores, colours, and batches."""
 
 import asyncio
+from threading import Event
 from types import SimpleNamespace
 
 import numpy as np
@@ -84,6 +85,21 @@ def test_any_proposals_make_a_scene_of_distinct_objects(colours, numbers, data):
     assert Candidates.among(twice).chances.tolist() == Candidates.among(proposals).chances.tolist()
 
 
+def test_the_person_in_the_red_shirt_is_found_from_pixels(colours, model):
+    image = Image.new("RGB", (600, 400), (150, 150, 145))
+    draw = ImageDraw.Draw(image)
+    for left, shirt in ((90, "blue"), (390, "red")):
+        draw.ellipse((left + 35, 40, left + 85, 100), SKINS[1])
+        draw.rectangle((left, 100, left + 120, 220), PAINTS[shirt])
+        draw.rectangle((left + 25, 220, left + 95, 360), PAINTS["black"])
+    proposals = Proposals(np.array([[0.15, 0.1, 0.35, 0.9], [0.65, 0.1, 0.85, 0.9]]), np.full((2, 1), 0.95))
+    detector = SimpleNamespace(detect=lambda *_: [proposals], calibration=None)
+    [scene] = read_photographs(detector, colours, [Picture(image, image.size)], ["person"])
+    start = model.start(model.perception.read(scene))
+    [(_, answer)] = model.step([start], [model.read("the man in the red shirt")])
+    assert answer.pointing.main.best == "1"
+
+
 def test_a_box_with_two_labels_is_one_object_and_a_thing_on_another_is_two():
     boxes = np.array(
         [[0.1, 0.1, 0.5, 0.5], [0.1, 0.1, 0.5, 0.51], [0.1, 0.1, 0.5, 0.6], [0.1, 0.1, 0.5, 0.61]]
@@ -134,6 +150,23 @@ def test_on_a_gpu_waiting_photographs_run_together_and_each_gets_its_own_scene()
     photographs.detectors = SimpleNamespace(read=read)
     asyncio.run(crowd())
     assert max(batches) >= 5
+
+
+def test_the_event_loop_goes_on_while_a_photograph_is_read():
+    photographs, started, go_on = Photographs(Settings(), "cpu"), Event(), Event()
+
+    def read(pictures, labels):
+        started.set()
+        return [{"was let go": go_on.wait(10)}]
+
+    async def meanwhile():
+        reading = asyncio.create_task(photographs.read(Picture(None, (640, 480)), None, "camera"))
+        await asyncio.to_thread(started.wait)
+        go_on.set()
+        assert await reading == {"was let go": True}
+
+    photographs.detectors = SimpleNamespace(read=read)
+    asyncio.run(meanwhile())
 
 
 def test_a_colour_profile_is_applied():

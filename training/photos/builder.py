@@ -17,7 +17,7 @@ from deixis.models.photos.weights import TENSORS
 OPSET, IR_VERSION, RUNTIME_OPERATORS = 20, 10, "com.microsoft"
 HEADER_START = 8  # after the header's own length
 WEIGHT_LEVELS = 63.0  # 7 bits, since AVX2 adds pairs of products in 16 bits, and would saturate
-LEAST_PEAK = 1e-4
+LEAST_PEAK = 1e-4  # so that the bias of a dead channel fits in 32 bits
 
 
 class Value(str):
@@ -92,21 +92,28 @@ class Builder:
         return self("Div", centred, 255 * np.reshape(deviation, (3, 1, 1)))
 
     def linear(self, x: Value, name: str) -> Value:
-        matrix = self("Transpose", self.weight(f"{name}.weight"))
-        product = self._product_in_8_bits(x, matrix) if self._in_8_bits else self("MatMul", x, matrix)
+        if self._in_8_bits:
+            product = self._product_in_8_bits(x, f"{name}.weight")
+        else:
+            product = self("MatMul", x, self("Transpose", self.weight(f"{name}.weight")))
         return self("Add", product, self.weight(f"{name}.bias"))
 
-    def _product_in_8_bits(self, x: Value, matrix: Value) -> Value:
-        """Each token has its own scale, since a few hold values a hundred times those of the rest."""
-        peaks, steps = self.peaks(x, [-1]), self("Div", self.peaks(matrix, [0], keepdims=0), WEIGHT_LEVELS)
+    def _product_in_8_bits(self, x: Value, name: str) -> Value:
+        """Each token has its own scale, since a few hold far larger values than the rest."""
+        weights, steps = self.quantised(self.weight(name), self.shape_of(name))
+        peaks = self._peaks(x, [-1], keepdims=1)
         levels = self("QuantizeLinear", self("Div", x, peaks), 1 / 127, np.uint8(128))
-        weights = self("Cast", self("Round", self("Div", matrix, steps)), to=TensorProto.INT8)
-        operands = levels, weights, 1 / 127, steps, np.uint8(128)
+        operands = levels, self("Transpose", weights), 1 / 127, steps, np.uint8(128)
         return self("Mul", self("MatMulIntegerToFloat", *operands, domain=RUNTIME_OPERATORS), peaks)
 
-    def peaks(self, x: Value, axes: list[int], keepdims: int = 1) -> Value:
-        """The largest magnitudes."""
-        return self("Max", self("ReduceMax", self("Abs", x), axes, keepdims=keepdims), LEAST_PEAK)
+    def quantised(self, weights: Value, shape: Sequence[int]) -> tuple[Value, Value]:
+        """Their levels, and a step for each output. Loading holds all that is folded, so none is a copy."""
+        steps = self("Div", self._peaks(weights, [*range(1, len(shape))], keepdims=0), WEIGHT_LEVELS)
+        return self("QuantizeLinear", weights, steps, np.zeros(shape[0], np.int8), axis=0), steps
+
+    def _peaks(self, x: Value, axes: list[int], keepdims: int) -> Value:
+        highest, lowest = (self(reduce, x, axes, keepdims=keepdims) for reduce in ("ReduceMax", "ReduceMin"))
+        return self("Max", highest, self("Neg", lowest), LEAST_PEAK)
 
     def norm(self, x: Value, name: str, **attributes: float) -> Value:
         weights = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")

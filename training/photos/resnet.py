@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import TensorProto
 
-from deixis.training.photos.builder import RUNTIME_OPERATORS, WEIGHT_LEVELS, Builder, Value
+from deixis.training.photos.builder import RUNTIME_OPERATORS, Builder, Value
 
 PREFIX = "model.backbone.conv_encoder.model"
 BLOCKS, EPSILON = (3, 4, 6, 3), 1e-5
-LEAST_WEIGHT = 1e-4  # so that the bias of a dead channel fits in 32 bits
 
 
 class ResNet:
@@ -86,10 +85,8 @@ class QuantisedResNet(ResNet):
 
     def convolve(self, x: Quantised, name: str, norm: str, stride: int = 1, relu: bool = True) -> Quantised:
         op, (kernel, bias), scale = self.graph, self.folded(name, norm), self._scale(name)
-        zeros = np.zeros(op.shape_of(f"{PREFIX}.{name}.weight")[0], np.int8)
-        highest, lowest = (op(reduce, kernel, [1, 2, 3], keepdims=0) for reduce in ("ReduceMax", "ReduceMin"))
-        steps = op("Div", op("Max", highest, op("Neg", lowest), LEAST_WEIGHT), WEIGHT_LEVELS)
-        weights = op("QuantizeLinear", kernel, steps, zeros, axis=0), steps, np.int8(0)
+        levels, steps = op.quantised(kernel, op.shape_of(f"{PREFIX}.{name}.weight"))
+        weights = levels, steps, np.int8(0)
         bias = op("Cast", op("Round", op("Div", bias, op("Mul", steps, x.step))), to=TensorProto.INT32)
         return Quantised(op("QLinearConv", *x, *weights, *scale, bias, **self.window(name, stride)), *scale)
 
