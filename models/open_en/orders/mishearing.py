@@ -60,8 +60,8 @@ Alike = tuple[Phrase, float, bool]
 class Decoder:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary, self.pairs = vocabulary, word_pairs()
-        grammar, synonyms = in_any_scene(self.pairs), synonyms_in(vocabulary)
-        self._expected = weakly_cached(CACHED_SCENES)(lambda scene: in_scene(scene, synonyms, self.pairs))
+        grammar, self._synonyms = in_any_scene(self.pairs), synonyms_in(vocabulary)
+        self._expected = weakly_cached(CACHED_SCENES)(self._phrases_of)
         self._in_grammar = lru_cache(CACHED_SPANS)(lambda words: [*self._alike(grammar, words, GRAMMAR)])
         self._said = weakly_cached(CACHED_SPANS)(self._may_have_said)
         self._beam = weakly_cached(CACHED_BEAMS)(self._step)
@@ -75,6 +75,9 @@ class Decoder:
         heard = tuple(zip(words, confidences or [1] * len(words), strict=True))
         (literal, _, _), *paths = self._beam(glossary, heard, only_safe)
         return [(score - literal, mends) for score, _, mends in paths]
+
+    def _phrases_of(self, glossary: Glossary) -> Phrases:
+        return in_scene(glossary, self._synonyms, self.pairs)
 
     def _has_a_safe_mend(self, glossary: Glossary, word: str) -> bool:
         return self._names_nothing(word) and any(is_safe for *_, is_safe in self._said(glossary, (word,)))
