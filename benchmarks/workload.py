@@ -32,7 +32,7 @@ LABELS = [label for label in CATEGORIES.values() if label.isalpha() and label[-1
 COLOURS = ["red", "green", "blue", "yellow", "white", "black", "brown", "gray", "pink"]
 OPENINGS = ["", "", "please", "now", "could you", "can you please", "okay", "I want you to"]
 VERBS = ["grab", "take", "pick up", "bring me", "get", "hand me", "fetch", "lift", "point at", "show me"]
-CUPS = ["the cup", "the red cup", "that cup", "the red mug", "the red one", "that red thing"]
+CUPS = ["the cup", "the red cup", "that cup", "the red mug", "the mug", "that red cup"]
 PLACES = ["", "on the left", "at the far left", "left of the laptop", "to the left of the blue laptop"]
 
 
