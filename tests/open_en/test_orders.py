@@ -7,7 +7,7 @@ import pytest
 from deixis.models.hearing.confidence import chance_of
 from deixis.models.open_en.orders.hearing import versions
 from tests.conversation import Conversation
-from tests.open_en.scenes import DESK, ROOM, sample, thing
+from tests.open_en.scenes import DESK, PARK, ROOM, sample, thing
 
 KITCHEN = {
     "objects": [
@@ -173,6 +173,7 @@ def test_among_things_of_one_kind(model, utterance, targets):
         ("the kettle, not the stove", ("put", ["mug"], ("on", "kettle"))),
         ("no, the microwave", ("put", ["mug"], ("on", "microwave"))),
         ("no, in the microwave", ("put", ["mug"], ("in", "microwave"))),
+        ("not on the stove, in the microwave", ("put", ["mug"], ("in", "microwave"))),
         ("not the mug, the kettle", ("put", ["kettle"], ("on", "stove"))),
         ("no, the kettle", ("put", ["kettle"], ("on", "stove"))),
     ],
@@ -186,10 +187,33 @@ def test_the_rest_are_of_the_same_kind(model, others):
     assert said(model, PANTRY, "take the left tomato", f"take {others}").pointing.main.targets == ["t2", "t3"]
 
 
+@pytest.mark.parametrize("utterance", ["take two tomatoes", "put two of the tomatoes on the stove"])
+def test_so_many_of_a_kind(model, utterance):
+    assert said(model, PANTRY, utterance).pointing.main.targets in (["t1", "t2"], ["t1", "t3"], ["t2", "t3"])
+
+
+@pytest.mark.parametrize("utterance", ["pink hoody", "the girl in the pink hoody"])
+def test_clothes_name_their_wearer(model, utterance):
+    third = thing("p3", "person", [330, 110, 430, 420], color={"pink": 0.8, "black": 0.2})
+    assert said(model, PARK | {"objects": [*PARK["objects"], third]}, utterance).pointing.main.best == "p3"
+
+
 def test_another_is_new_each_time(model):
     conversation = Conversation(model, PANTRY)
     taken = [conversation.ask(f"take {which} tomato") for which in ("a", "another", "another", "another")]
     assert (sorted(taken[:3]), taken[3]) == ([["t1"], ["t2"], ["t3"]], [])
+
+
+def test_a_crowd_does_not_outweigh_the_one_that_fits(model):
+    crowd = [thing(f"c{at}", "cup", [2 * at, 0, 2 * at + 9, 9], color="blue") for at in range(255)]
+    scene = [*crowd, thing("red", "cup", [0, 50, 9, 59], color="red")]
+    for utterance in ("take the red thing", "the red cup"):
+        assert said(model, scene, utterance).pointing.main.best == "red"
+
+
+def test_a_part_stands_for_its_whole(model):
+    order = said(model, PANTRY, "take the mug", "open the microwave door and put it in").pointing.main
+    assert brief(order) == ("put", ["mug"], ("in", "microwave"))
 
 
 def test_a_bare_denial_does_not_repeat_the_order(model):

@@ -11,6 +11,7 @@ from deixis.models.open_en.meaning import (
     Meaning,
     Mention,
     Operation,
+    Reference,
     Role,
     Tag,
     Term,
@@ -21,6 +22,9 @@ from deixis.models.open_en.reading import Reading
 DESCRIBING = (Operation.VERIFY, Operation.STATEMENT, Operation.DESCRIPTION, Operation.OUTSIDE)
 OPENING = (Role.VERB, Role.STEP)
 MAX_CLAUSES = 8
+DEFINITE = frozenset(
+    {"the", "all", "both", "these", "those", "my", "your", "our", "his", "her", "their", "s"}
+)
 
 
 class Clause(NamedTuple):
@@ -49,6 +53,8 @@ class Clause(NamedTuple):
 def bearing_words(reading: Reading) -> list[tuple[object, ...]]:
     """Readings that agree in these have the same clauses, but for their words of grammar."""
     no_link = Link.NONE
+    if Role.NUMBER in [tag.role for tag in reading.tags]:  # where an article counts
+        return list(zip(reading.words, reading.tags, strict=True))
     return [
         (place, word, tag) if tag.link != no_link else (place, word, tag.role, tag.negated, tag.parent)
         for place, (word, tag) in enumerate(zip(reading.words, reading.tags, strict=True), 1)
@@ -67,6 +73,12 @@ def clauses_of(reading: Reading) -> list[Clause]:
     return clauses
 
 
+def _has_a_bare_number(mention: Mention, words: Sequence[str]) -> bool:
+    """The network often tags "take two tomatoes" as it does "take the two tomatoes"."""
+    numbers = [number.text for number in mention[Role.NUMBER] if number.text in words]
+    return bool(numbers) and DEFINITE.isdisjoint(words[: words.index(numbers[0]) + 1])
+
+
 def _clause(reading: Reading, places: range) -> Clause:
     span = slice(places.start - 1, places.stop - 1)
     words, tags = reading.words[span], reading.tags[span]
@@ -80,6 +92,9 @@ def _clause(reading: Reading, places: range) -> Clause:
             subject.words.setdefault(role if is_described else Role.ASIDE, []).extend(said[role])
         for place in (*left_out, *filter(places.__contains__, reading.passed_over)):
             subject.words.setdefault(Role.ASIDE, []).append(Term(reading.words[place - 1]))
+        is_ordered = reading.operation == Operation.COMMAND and subject.reference == Reference.ALL
+        if is_ordered and _has_a_bare_number(subject, words):
+            subject.reference = Reference.SOME
     verbs = [at for at, tag in enumerate(tags) if tag.role in VERBS]
     predicate = Mention(negated=any(tags[at].negated for at in verbs), links=goals)
     action, is_step = " ".join([words[at] for at in verbs]), Role.STEP in [tags[at].role for at in verbs]

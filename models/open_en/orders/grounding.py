@@ -102,6 +102,9 @@ class Grounder:
         if nouns:
             belief.add("kind", wording.kind(self.scene, self.vectors, groups[0][0][0].text, *modifiers))
             belief.unchecked += nouns - 1
+            named = [match.sure for (_, match), *_ in groups[:nouns]]
+            if any(other and other.isdisjoint(named[0]) for other in named[1:]):
+                belief.doubt(UNNAMED)  # two things were read as one, and either may be meant
         if not mention.words.keys().isdisjoint(EXACT_ROLES):
             kept = (*EXACT_ROLES, Role.NOUN, Role.ATTRIBUTE)
             words = {role: terms for role, terms in mention.words.items() if role in kept}

@@ -29,7 +29,7 @@ def members(scene: OpenScene, memory: Memory, mention: Mention, scores: Array) -
     is_counted_here = is_any or is_the_rest
     alone = replace(
         mention,
-        reference=Reference.THEM if is_bare else mention.reference,
+        reference=Reference.THEM if is_bare else Reference.ALL if is_any else mention.reference,
         words={
             role: terms for role, terms in mention.words.items() if role != Role.NUMBER or not is_counted_here
         },

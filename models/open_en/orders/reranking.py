@@ -18,6 +18,7 @@ FITTED_CUES = ("kind", "relation", "place")  # looks and the conversation count 
 UNKNOWN_CUE = 1
 MAX_OBJECTS = 32  # the likeliest are reranked, since its time grows with their square
 DETECTOR_POWER = 1.5  # people speak of what is plain to see, and a detector is sure of that
+KIND_POWER = 0.5  # habits were fitted to true boxes, so among detected ones the noun counts for more
 
 
 def cues_of(clause: Clause) -> list[tuple[str, str, str]]:
@@ -80,5 +81,6 @@ class RerankerGraph:
         weights = np.zeros(len(scene.objects))
         weights[kept] = np.exp(logits - logits.max()) + 1e-12
         weights *= unfitted(belief)
-        weights *= np.array([entry.get("score", 1) for entry in scene.objects]) ** DETECTOR_POWER + 1e-12
+        if (detected := np.array([entry.get("score", 1) for entry in scene.objects])).min() < 1:
+            weights *= (detected**DETECTOR_POWER + 1e-12) * belief.cues.get("kind", 1) ** KIND_POWER
         return weights / weights.sum()

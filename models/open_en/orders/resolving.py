@@ -21,6 +21,8 @@ TRUSTED = 0.85  # places and relations count so much less for each unchecked wor
 CERTAIN_CUES = {"context", "kind", "looks"}
 PLAIN, PLAIN_POWER = 0.9, 0.3  # the literal score above which it also counts beside habits, and how much
 CLEAR = 0.8  # the least score of an object to act on
+DENIED = 0.03  # against the best, how well words hold of an object that they deny
+CROWD = 10  # how many such objects count in full
 TAKEN = 0.9  # the score of the one that is taken, where any will do
 IN_HAND, ALREADY_THERE = 5, 0.1  # for what is to be put somewhere
 
@@ -90,7 +92,7 @@ class Chooser:
     def _choose(self, mention: Mention, clause: Clause, prior: Array | None, hints: list[Mention]) -> Choice:
         belief = self.grounder.believe(mention, prior)
         self._hint(belief, hints)
-        scores = by_appearance(self.scene, clause, self._scores(belief, clause))
+        scores = by_appearance(self.scene, clause, _uncrowded(self._scores(belief, clause), belief))
         holds = belief.holds * self.sureness.ordering
         choice = Choice(scores, float(scores @ holds))
         is_any = mention.reference == Reference.SOME
@@ -126,7 +128,9 @@ class Chooser:
     def _is_open_to_habit(self, belief: Belief, clause: Clause) -> bool:
         """Habits were fitted to lone descriptions, so the conversation and a plain command go before them."""
         is_alone = belief.cues["context"] is self.grounder.present and bool(clause.words)
-        return is_alone and (belief.unchecked > 0 or clause.meaning.operation != Operation.COMMAND)
+        if clause.meaning.operation != Operation.COMMAND:
+            return is_alone
+        return is_alone and belief.unchecked > 0 and len(belief.rivals()) > 1
 
     def _any_will_do(self, mention: Mention, clause: Clause) -> bool:
         """ "Bring me a mug" leaves the choice open, and so does "either". "A man on a horse" does not."""
@@ -151,7 +155,8 @@ class Chooser:
     def _place(self, link: Mention, hints: list[Mention], prior: Array | None) -> Choice:
         belief = self.grounder.believe(link, prior)
         self._hint(belief, hints)
-        scores, holds = _normalised(belief.weights()), belief.holds * self.sureness.ordering
+        scores = _uncrowded(_normalised(belief.weights()), belief)
+        holds = belief.holds * self.sureness.ordering
         choice = Choice(scores, float(scores @ holds))
         if link.link == Link.BETWEEN or link.linked(Link.PLUS) or link.negated:
             return choice  # no one object is that place
@@ -167,6 +172,14 @@ class Chooser:
         for hint in hints:
             self.grounder.relate(hint, belief)
         belief.holds, belief.unchecked = holds, unchecked
+
+
+def _uncrowded(scores: Array, belief: Belief) -> Array:
+    """Words may be false of what is meant, but no more often among 200 objects than among 10."""
+    is_denied = belief.holds < DENIED * largest(belief.holds)
+    if (denied := np.count_nonzero(is_denied)) <= CROWD:
+        return scores
+    return _normalised(np.where(is_denied, scores * (CROWD / denied), scores))
 
 
 def _take_any(choice: Choice, holds: Array) -> None:
