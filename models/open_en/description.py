@@ -84,8 +84,11 @@ class Describer:
         return list(dict.fromkeys(self.attribute(term.text) for term in terms))
 
     def last_measure(self) -> list[Term]:
-        """The number that the last question asked for, which "is that more than the cake?" leaves out."""
-        asked = self.memory.last.predicate[Role.ATTRIBUTE] if self.memory.last else ()
+        """The measure that the last question was about, which "is that more than the cake?" leaves out."""
+        if (last := self.memory.last) is None:
+            return []
+        links = (link for part in (last.predicate, last.subject) if part for link in part.links)
+        asked = [*last.predicate[Role.ATTRIBUTE], *(term for link in links for term in link[Role.BASIS])]
         return [term for term in asked if self.matcher.attribute(term.text) in self.matcher.numbers]
 
     def in_units(self, name: str, words: Iterable[Term]) -> float:
@@ -214,20 +217,32 @@ class Describer:
             }
         if not match.is_exact:
             self.factors.add("inexact")
+        if match.unknown and self._is_telling(term, mention):
+            return fitting | match.unknown.intersection(pool)
         if not fitting and mention.is_singular and term in mention[Role.TERM] and self.is_a_measure(term):
             return set(pool)  # "the big dog" is the biggest, so it is left to rank
         loose = set() if fitting else set(match.loose.intersection(pool))
         if not fitting and not loose and self._is_unknown(term, match, pool, mention):
             return self._guess(term, set(pool))
-        if not term.negated and (
-            (mention.is_singular and fitting) or (loose and self._may_stretch(match, mention))
-        ):
+        is_settled = mention.is_singular and not (
+            mention[Role.MOST] and term in mention[Role.NOUN] and match.unknown
+        )
+        if not term.negated and ((is_settled and fitting) or (loose and self._may_stretch(match, mention))):
             self.factors.update(["loose"] if loose else ())
             return fitting or loose
         unknown = loose.union(match.unknown.intersection(pool))
         if term.negated:
             fitting = self._lacking(match, set(pool) - fitting - unknown, mention)
         return fitting | self._guess(term, unknown)
+
+    def _is_telling(self, noun: Term, mention: Mention) -> bool:
+        """Whatever has the lowest battery, or is online, is a device. Not all that is red is one."""
+        vocabulary = self.matcher.vocabulary
+        if vocabulary.phrase(noun.text).lemma not in vocabulary.groups["vague"] or not self.is_question:
+            return False
+        return bool(mention[Role.MOST]) or not all(
+            vocabulary.phrase(term.text).entry for term in mention[Role.TERM]
+        )
 
     @staticmethod
     def _may_stretch(match: Match, mention: Mention) -> bool:

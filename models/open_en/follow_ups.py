@@ -53,6 +53,8 @@ def _going_on(meaning: Meaning, memory: Memory, matcher: Matcher) -> Meaning | N
             return replace(meaning, subject=suited)  # how many are?
     if Role.OPPOSITE in roles:
         return replace(meaning, subject=_opposite(old)) if old else None
+    if is_bare and last and not roles and (attribute := _left_unsaid(meaning, last, matcher)):
+        return Meaning(Operation.VALUE, Mention(words={Role.ATTRIBUTE: [Term(attribute)]}))
     asks_which = operation == Operation.VALUE and is_bare and not (roles or meaning.predicate.words)
     if asks_which and last and last.operation == Operation.VARIETY and subject.reference in THOSE:
         return Meaning(operation, last.predicate, Mention(Link.SUBJECT, Reference.THEM))  # those brands
@@ -70,6 +72,36 @@ def _going_on(meaning: Meaning, memory: Memory, matcher: Matcher) -> Meaning | N
     return meaning
 
 
+def _left_unsaid(meaning: Meaning, last: Meaning, matcher: Matcher) -> str | None:
+    """ "How many?" after "who has the most goals?"; and "what is it?" after "does it have a shortcut?"."""
+    if meaning.predicate.words or not (meaning.subject and last.subject):
+        return None
+    asks = meaning.operation, meaning.subject.reference
+    if asks == (Operation.COUNT, Reference.ONES) and last.subject.is_singular:
+        return _measure_of(last.subject, matcher)
+    if asks == (Operation.VALUE, Reference.IT) and last.operation == Operation.VERIFY:
+        return next(
+            filter(matcher.glossary.is_a_key, (term.text for term in last.predicate[Role.TERM])), None
+        )
+    return None
+
+
+def _measure_of(mention: Mention, matcher: Matcher) -> str | None:
+    """The "goals" of "the most goals", and not the "cheapest" that stands for a price."""
+    words = (term.text for term in mention[Role.MOST] if not matcher.vocabulary.scale_of(term.text))
+    return next((word for word in words if matcher.attribute(word) in matcher.numbers), None)
+
+
+def _other_extreme(said: Mention, old: Mention, matcher: Matcher) -> dict[Role, list[Term]] | None:
+    """After "the highest resistance", "and the lowest?" is not about height."""
+    vocabulary, measure = matcher.vocabulary, _measure_of(old, matcher)
+    lemmas = {vocabulary.phrase(term.text).lemma for terms in said.words.values() for term in terms}
+    for group in ("utmost", "least"):
+        if measure and lemmas <= {*vocabulary.groups[group]}:
+            return {Role.MOST: [Term(measure, negated=group == "least")]}
+    return None
+
+
 def _kind(mention: Mention) -> dict[Role, list[Term]]:
     return {role: terms for role, terms in mention.words.items() if role in (Role.NOUN, Role.TERM)}
 
@@ -80,10 +112,12 @@ def _new_subject(said: Mention, last: Meaning, matcher: Matcher) -> Mention:
         return said
     if old.is_ranked and said.is_ranked and not said.has_own_words:  # the heaviest box; and the lightest?
         kept = old.words if said.words.keys() == {Role.ORDINAL} else _kind(old)
-        return replace(old, words=kept | said.words, links=said.links or old.links)
+        words = _other_extreme(said, old, matcher) or said.words
+        return replace(old, words=kept | words, links=said.links or old.links)
     links = _with_anchor(old, said) if said.is_singular else None
     if last.operation not in TALLIES:
-        is_anchor = old.reference != Reference.IT and not last.predicate.words
+        is_alike = said.links and not (said.has_own_words or old.has_own_words)  # and the one below it?
+        is_anchor = old.reference != Reference.IT and not (last.predicate.words or is_alike)
         return replace(old, links=links) if links and is_anchor else said
     if said.is_singular:
         return replace(old, links=links) if links else replace(said, reference=Reference.SOME)
@@ -152,7 +186,7 @@ def _with_predicate(said: Mention, last: Meaning, matcher: Matcher) -> Meaning |
     elif in_predicate:
         fraction = {role: terms for role, terms in owner.words.items() if role == Role.FRACTION}
         owner = replace(said, negated=owner.negated, words=fraction | said.words)
-    elif last.operation in TALLIES:
+    elif last.operation in TALLIES or (owner[Role.TERM] and not (owner.is_singular or last.predicate.words)):
         owner = _redescribed(owner, said, matcher)
     else:
         return Meaning(Operation.VERIFY, said) if said[Role.TERM] else None  # what is it? fragile?

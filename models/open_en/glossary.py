@@ -114,7 +114,11 @@ class Glossary:
     def _sense(self, word: Phrase, as_noun: bool) -> Sense:
         is_quality = word.entry is not None and not word.entry.is_noun and word.entry.attribute != "shape"
         if as_noun:
-            facts = self._as_label(word) or self._as_value(word, self._others)
+            # "The apps" are the app icons, sooner than a field that says "search apps".
+            values = {fact: each for fact, each in self._others.items() if not each.parts}
+            facts = self._as_label(word) or self._as_value(
+                word, values if self._labels_with(word) else self._others
+            )
         else:  # an orange cup is no orange
             facts = (
                 self._as_value(word, self._others)
@@ -128,7 +132,10 @@ class Glossary:
                 if not any(self._phrases[fact].value in names for fact in facts):
                     return Sense()
             is_exact = all(fact[0] != self.noun or self._phrases[fact].value == word.value for fact in facts)
-            sense = Sense(frozenset(facts), _attributes_of(facts), is_exact=is_exact)
+            unknown = self._borderline(word, facts) if as_noun and not self._has_labels else frozenset()
+            sense = Sense(
+                frozenset(facts) - unknown, _attributes_of(facts), unknown=unknown, is_exact=is_exact
+            )
         elif having := self._as_key(word, as_noun):
             return having
         elif as_noun and not is_quality and (absent := self._unmatched_noun(word)):
@@ -170,6 +177,20 @@ class Glossary:
             if value.value in wanted or (word.lemma in value.parts and fact[0] != self.noun)
         }
 
+    def _borderline(self, word: Phrase, facts: set[Fact]) -> frozenset[Fact]:
+        """Labels on which people and WordNet may differ: what a device is, or if a candle is a lamp."""
+        vocabulary, labels = self.vocabulary, self._labels
+        if any(label.lemma == word.lemma for label in labels.values()):
+            return frozenset()
+        if word.lemma in vocabulary.groups.get("vague", ()):
+            others = (fact for fact in labels if fact not in facts)
+            return frozenset(fact for fact in others if not vocabulary.is_among(labels[fact], "organism"))
+        unnamed = [fact for fact in facts if fact in labels and labels[fact].head != word.lemma]
+        if len(unnamed) == len(facts):
+            return frozenset()
+        parents = {fact: vocabulary.lexicon.above(labels[fact].senses, steps=1) for fact in unnamed}
+        return frozenset(fact for fact in unnamed if not parents[fact].isdisjoint(word.senses))
+
     def _as_key(self, word: Phrase, as_noun: bool) -> Sense | None:
         """ "It has a destination", "it is in stock", or "it has ports"."""
         names = (word.lemma, *self.vocabulary.groups.get(word.lemma, ()))
@@ -199,7 +220,7 @@ class Glossary:
         if self._has_labels or not is_a_thing:
             return None
         unknown = frozenset(fact for fact, label in labels if self.vocabulary.may_name(word, label))
-        return Sense(unknown=unknown, is_absent=True)
+        return Sense(unknown=unknown | self._borderline(word, set()), is_absent=True)
 
     def _is_short_for(self, word: Phrase, label: Phrase) -> bool:
         senses = self.vocabulary.lexicon.senses.get(word.lemma, ())
@@ -261,6 +282,11 @@ class Glossary:
         names = [name for name, _ in self.vocabulary.scale_of(word.text)]
         for name in filter(None, (self.vocabulary.attributes.get(word.lemma), *names)):
             yield from self.keys_for(name)
+
+    def is_a_key(self, text: str) -> bool:
+        """One that has values, and is not just true or false."""
+        lemma = self.vocabulary.phrase(text).lemma
+        return any(key.lemma == lemma for name, key in self._keys.items() if name not in self._truths)
 
     def unit_of(self, key: str) -> Unit | None:
         return unit_among(reversed(self._keys[key].parts or [self._keys[key].lemma]))

@@ -60,6 +60,17 @@ class WordClass(IntFlag):
     ID = auto()
 
 
+THINGS = WordClass.THING.value, (WordClass.THING | WordClass.PLURAL).value
+ENDINGS = {
+    "s": ("", *THINGS),
+    "es": ("", *THINGS),
+    "ies": ("y", *THINGS),
+    "est": ("", WordClass.ADJECTIVE.value, WordClass.SUPERLATIVE.value),
+    "iest": ("y", WordClass.ADJECTIVE.value, WordClass.SUPERLATIVE.value),
+}
+"""What each stands in place of, the class that the stem must have, and the classes of the form."""
+
+
 @dataclass(frozen=True)
 class Lexicon:
     classes: dict[str, int]
@@ -75,13 +86,25 @@ class Lexicon:
     def classes_of(self, word: str) -> int:
         if digits := word[0].isdigit() and DIGITS.fullmatch(word):
             return WordClass.ORDINAL.value if digits[2] else WordClass.NUMBER.value
-        return self.classes.get(word, 0) if word.isalpha() else WordClass.CODE.value
+        if not word.isalpha():
+            return WordClass.CODE.value
+        return self.classes[word] if word in self.classes else self._guessed(word)[1]
 
     def lemma(self, phrase: str) -> str:
         """With its last word uninflected, and no spaces: "trash cans" and "trashcan" are one thing."""
         *modifiers, head = phrase.split()
-        guess = head if head in self.classes or len(head) < 3 else head.removesuffix("s")
-        return "".join(modifiers) + self.lemmas.get(head, guess)
+        lemma = self.lemmas.get(head, head) if head in self.classes else self._guessed(head)[0]
+        return "".join(modifiers) + lemma
+
+    def _guessed(self, word: str) -> tuple[str, int]:
+        """The lemma and classes of a form that is too rare for the table: wrenches, narrowest."""
+        for ending, (instead, wanted, form) in ENDINGS.items():
+            if (
+                word.endswith(ending)
+                and self.classes.get(stem := word.removesuffix(ending) + instead, 0) & wanted
+            ):
+                return stem, form
+        return word if len(word) < 3 else word.removesuffix("s"), 0
 
     def plural(self, phrase: str) -> str:
         """Of the forms that a noun may take, the first that is known."""

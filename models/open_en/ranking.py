@@ -53,7 +53,9 @@ class Ranker(Describer, ABC):
         """Each cue narrows down what the one before has left."""
         is_ranked = self._is_ranked(mention)
         if len(found) > 1:
-            found = recalled(self, mention, found, is_ranked)
+            found = recalled(
+                self, mention, found, is_ranked or bool(mention[Role.ORDINAL] and mention[Role.NOUN])
+            )
         if not found:
             raise NoReferentError
         if is_ranked or mention[Role.ORDINAL]:

@@ -141,7 +141,11 @@ class Speller:
         if self.vocabulary.lexicon.lemma(word) in matcher.classes:
             return word
         stems = (word.removeprefix(affix).removesuffix(affix) for affix in AFFIXES)
-        if sound_of(word) or any(len(stem) > 2 and self._is_real(stem) for stem in stems):
+        if (
+            sound_of(word)
+            or self.vocabulary.lexicon.classes_of(word)
+            or any(len(stem) > 2 and self._is_real(stem) for stem in stems)
+        ):
             return word  # "uninspected" is rare, but no slip for "inspected"
         return (
             nearest_spelling(word, [*matcher.words(), *self._spellings], 2 if len(word) >= 7 else 1) or word

@@ -132,7 +132,8 @@ def _familiar(describer: Describer, mention: Mention, found: list[int], is_ranke
     elif len(group) > 1 if is_familiar else mention[Role.OTHER]:
         preferences.append([index for index in found if ids[index] in group])
     if is_familiar and (not is_ranked or (memory.it, SINGLED_OUT) in memory.known):
-        preferences.append(_kin(describer, found))
+        kin = _kin(describer, found)
+        preferences.append([] if is_ranked and len(kin) < 2 else kin)
     if mention.has_own_words and not is_ranked:
         just_meant = [index for index in found if memory.singled.get(ids[index]) == memory.turn]
         preferences.append(list(_said_of(describer, mention, just_meant)))

@@ -14,6 +14,8 @@ def remember(answerer: Answerer, finding: Finding, turn: int) -> Memory:
     it = one or (anchors[-1] if anchors else None)
     stays_in_the_group = one in (old.them or ())
     them = found if answerer.is_group or len(found) > 1 else old.them if stays_in_the_group else None
+    if one and _is_plural(answerer, finding.found[0]):
+        them = found
     if not found and (subject := answerer.meaning.subject):
         them = (
             old.them if subject.reference == Reference.THEM else them
@@ -33,12 +35,23 @@ def remember(answerer: Answerer, finding: Finding, turn: int) -> Memory:
     )
 
 
+def _is_plural(answerer: Answerer, index: int) -> bool:
+    """Scissors are "they"."""
+    label = answerer.matcher.likeliest(index, answerer.scene.noun)
+    phrase = answerer.matcher.vocabulary.phrase(label or "thing")
+    return not phrase.text.endswith(phrase.head) and phrase.text.endswith("s") and " of " not in phrase.text
+
+
 def _passed_over(answerer: Answerer, finding: Finding) -> tuple[str, ...]:
     """After "how many cups are red", the rest are the other cups."""
     subject = answerer.meaning.subject
     if subject is None or finding.answer is None:
         return ()
     scope, _ = answerer.resolved.get(id(subject), ([], []))
+    if subject.reference == Reference.FAMILIAR and {*answerer.ids(finding.found)} < {
+        *(answerer.memory.them or ())
+    }:
+        scope = answerer.indices(answerer.memory.them or ())
     for noun in subject[Role.NOUN]:
         match = answerer.matcher.match(noun.text, as_noun=True)
         scope = [index for index in scope if index in match.sure]

@@ -63,6 +63,8 @@ class Selector(Ranker):
             return compared(self, link, candidates, owner)
         if link.link in (Link.ON, Link.IN) and owner.link != Link.NONE and self._is_the_setting(link):
             return self._grounded(link, candidates)
+        if link.link in (Link.ON, Link.IN) and link == Mention(link.link, Reference.ONE):
+            raise NoReferentError  # on something of which the reading has kept no word
         if link.link == Link.BETWEEN:
             degrees = self._between(link, candidates, owner)
         elif self.anchors(link) and candidates:
@@ -139,6 +141,8 @@ class Selector(Ranker):
         kinds = ("ground",) if match.facts else ("ground", "setting", "room", "building")
         if match.sure or match.doubtful or not any(vocabulary.is_among(phrase, kind) for kind in kinds):
             return False
+        if vocabulary.is_among(phrase, "room") and self.matcher.attribute("room"):
+            return False  # the objects say which room they are in
         self.factors.add("ground")
         return True
 

@@ -102,7 +102,11 @@ class Vocabulary:
         of_head = lexicon.senses.get(head, []) if parts else []
         senses = (own or of_head)[:USUAL_SENSES]
         broader = lexicon.above(senses)
-        is_idiom = bool(own and of_head) and {*own, *broader}.isdisjoint(of_head[:1])
+        kindred = [
+            *of_head[:1],
+            *lexicon.above(of_head[:1], steps=1),
+        ]  # a fishing boat and a boat are vessels
+        is_idiom = bool(own and of_head) and {*own, *broader}.isdisjoint(kindred)
         if not own:  # a pipe wrench is one kind of wrench, and no other word for it
             senses, broader = [], {*senses, *broader}
         return Phrase(

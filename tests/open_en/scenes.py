@@ -49,6 +49,19 @@ ROOM = {
     ],
 }
 
+SHELF = {
+    "objects": [
+        thing("a", "granola", [20, 40, 140, 200], price=4.25, stock=4, calories=450),
+        thing("b", "cardboard box", [200, 100, 320, 200]),
+        thing(
+            "c", "jam", [400, 120, 470, 200], price=1.5, stock=0, calories=250, flavor="blueberry", code="J-7"
+        ),
+        thing("d", "milk", [30, 300, 110, 460], price=1.2, weight_kg=1.03, color="white"),
+        thing("e", "torque wrench", [160, 420, 280, 460], price=30, rusty=True, year=2011),
+        thing("f", "scissors", [390, 410, 490, 460], price=6, year=2020, color="red"),
+    ]
+}
+
 TOYS = [
     dict(zip(("size", "color", "material", "shape", "x", "y"), toy, strict=True))
     for toy in [

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from tests.conversation import Conversation
-from tests.open_en.scenes import DESK, PARK, ROOM, TOYS, sample, thing
+from tests.open_en.scenes import DESK, PARK, ROOM, SHELF, TOYS, sample, thing
 
 
 def scripts(*given):
@@ -42,6 +42,33 @@ def test_a_desk(model, script):
 )
 def test_a_room(model, script):
     assert Conversation(model, ROOM).replies(script) == script
+
+
+@scripts(
+    {"How many products cost less than 2?": "2", "how many torque wrenches do we have": "1"},
+    {"How much is the granola?": "4.25", "How many are in stock?": "4", "Is the jam in stock?": "no"},
+    {
+        "How many items are on the top shelf?": "3",
+        "What is on the bottom shelf?": "milk, torque wrench, scissors",
+    },
+    {"What is directly above the scissors?": "jam", "What is just left of the scissors?": "torque wrench"},
+    {"How much is the jam?": "1.5", "And the granola?": "4.25", "Which is cheaper?": "jam"},
+    {"Which product has the most calories?": "granola", "How many?": "450"},
+    {"Does the jam have a code?": "yes", "What is it?": "J-7", "Is it strawberry?": "no"},
+    {"How many cartons of milk are there?": "1", "What is in the box?": "cannot_see"},
+    {"Is the wrench rusty?": "yes", "Is it newer than the scissors?": "no"},
+    {"What colour are the scissors?": "red", "How much do they cost?": "6"},
+    {"Does the milk weigh more than 500 grams?": "yes", "What is its weight in grams?": "1030"},
+    {"Which things are red?": "scissors", "And white?": "milk"},
+)
+def test_a_shelf(model, script):
+    assert Conversation(model, SHELF).replies(script) == script
+
+
+def test_a_rare_word_is_not_mended_into_its_opposite(model):
+    servers = [thing(f"s{at}", "server", [0, 50 * at, 90, 50 * at + 40], online=at > 0) for at in range(3)]
+    script = {"How many servers are offline?": "1", "Are they all online?": "no"}
+    assert Conversation(model, {"objects": servers}).replies(script) == script
 
 
 def test_left_follows_the_viewer(model):
