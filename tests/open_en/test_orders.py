@@ -216,6 +216,11 @@ def test_a_part_stands_for_its_whole(model):
     assert brief(order) == ("put", ["mug"], ("in", "microwave"))
 
 
+def test_habits_do_not_override_the_noun(model):
+    assert said(model, DESK, "the apple").pointing.main.candidates == ["apple-1", "apple-2"]
+    assert said(model, DESK, "the left apple").pointing.main.best == "apple-1"
+
+
 def test_a_bare_denial_does_not_repeat_the_order(model):
     answer = said(model, DESK, "take the red mug", "not that one")
     assert answer.declined or answer.pointing.main.targets == []

@@ -22,7 +22,7 @@ CERTAIN_CUES = {"context", "kind", "looks"}
 PLAIN, PLAIN_POWER = 0.9, 0.3  # the literal score above which it also counts beside habits, and how much
 CLEAR = 0.8  # the least score of an object to act on
 DENIED = 0.03  # against the best, how well words hold of an object that they deny
-CROWD = 10  # how many such objects count in full
+MOST_DENIED = 0.1  # the share of the scores that all such objects may have
 TAKEN = 0.9  # the score of the one that is taken, where any will do
 IN_HAND, ALREADY_THERE = 5, 0.1  # for what is to be put somewhere
 
@@ -92,7 +92,7 @@ class Chooser:
     def _choose(self, mention: Mention, clause: Clause, prior: Array | None, hints: list[Mention]) -> Choice:
         belief = self.grounder.believe(mention, prior)
         self._hint(belief, hints)
-        scores = by_appearance(self.scene, clause, _uncrowded(self._scores(belief, clause), belief))
+        scores = by_appearance(self.scene, clause, _within_the_words(self._scores(belief, clause), belief))
         holds = belief.holds * self.sureness.ordering
         choice = Choice(scores, float(scores @ holds))
         is_any = mention.reference == Reference.SOME
@@ -155,7 +155,7 @@ class Chooser:
     def _place(self, link: Mention, hints: list[Mention], prior: Array | None) -> Choice:
         belief = self.grounder.believe(link, prior)
         self._hint(belief, hints)
-        scores = _uncrowded(_normalised(belief.weights()), belief)
+        scores = _within_the_words(_normalised(belief.weights()), belief)
         holds = belief.holds * self.sureness.ordering
         choice = Choice(scores, float(scores @ holds))
         if link.link == Link.BETWEEN or link.linked(Link.PLUS) or link.negated:
@@ -174,12 +174,14 @@ class Chooser:
         belief.holds, belief.unchecked = holds, unchecked
 
 
-def _uncrowded(scores: Array, belief: Belief) -> Array:
-    """Words may be false of what is meant, but no more often among 200 objects than among 10."""
-    is_denied = belief.holds < DENIED * largest(belief.holds)
-    if (denied := np.count_nonzero(is_denied)) <= CROWD:
+def _within_the_words(scores: Array, belief: Belief) -> Array:
+    """Where the words fit something, neither habits nor a crowd give much to the objects that they deny."""
+    fit = largest(belief.holds)
+    is_denied = belief.holds < DENIED * fit
+    if fit < LEAST_PROBABILITY or (share := scores @ is_denied) <= MOST_DENIED:
         return scores
-    return _normalised(np.where(is_denied, scores * (CROWD / denied), scores))
+    allowed = (scores + 1e-12 * belief.weights()) * ~is_denied
+    return MOST_DENIED * scores * is_denied / share + (1 - MOST_DENIED) * _normalised(allowed)
 
 
 def _take_any(choice: Choice, holds: Array) -> None:
