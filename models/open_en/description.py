@@ -189,13 +189,14 @@ class Describer:
 
     def _is_packaging(self, noun: Term, terms: Sequence[Term]) -> bool:
         """ "Cartons of milk", where the label is only "milk"."""
-        matcher = self.matcher
-        if not terms or not matcher.vocabulary.is_packaging(noun.text):
-            return False
-        vocabulary = matcher.vocabulary
-        if vocabulary.is_among(vocabulary.phrase(noun.text), "package") and any(
-            vocabulary.is_among(vocabulary.phrase(terms[-1].text), kind) for kind in ("device", "equipment")
+        matcher, vocabulary = self.matcher, self.matcher.vocabulary
+        if (
+            not terms
+            or matcher.labels
+            or vocabulary.phrase(noun.text).lemma not in vocabulary.groups["package"]
         ):
+            return False
+        if not vocabulary.phrase(f"{terms[-1].text} {noun.text}").also:
             return False  # a laptop bag is no laptop
         contents, own = matcher.match(terms[-1].text, False), matcher.match(noun.text, True)
         is_a_label = contents.attributes == (matcher.noun,) and bool(contents.sure) and not contents.is_part

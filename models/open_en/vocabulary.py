@@ -143,9 +143,6 @@ class Vocabulary:
             for each in (phrase, *phrase.also)
         )
 
-    def is_packaging(self, word: str) -> bool:
-        return any(self.phrase(word).lemma in self.groups.get(kind, ()) for kind in ("package", "portion"))
-
     def may_name(self, word: Phrase, label: Phrase) -> bool:
         """In a rarer sense of either: a drum may be a barrel."""
         senses = self.lexicon.senses.get

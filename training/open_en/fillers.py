@@ -243,6 +243,8 @@ class Fillers:
         classes, chance = self._classes(word), rng.random()
         if classes & PROPERTY:
             return KEY * (chance < 0.6)
+        if len(word) == 1:  # objects may have the ids a, b and c
+            return Class.ID.value * (chance < 0.15)
         if chance > 0.2:
             return 0
         kind, mark = rng.choice(COINCIDENCES)
