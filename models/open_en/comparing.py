@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from deixis.models.open_en.geometry import UnseenError
-from deixis.models.open_en.lexicon import number_in
+from deixis.models.open_en.lexicon import WordClass, number_in
 from deixis.models.open_en.meaning import Link, Mention, Reference, Role, Term
 from deixis.models.open_en.ranking import Ranker
 
@@ -28,6 +28,17 @@ def compared(ranker: Ranker, link: Mention, candidates: list[int], owner: Mentio
     return _in_measure(ranker, link, candidates, anchors, bases[0].text if bases else "large")
 
 
+def _sign(ranker: Ranker, link: Mention) -> int:
+    """ "Cheaper" says its own direction, which the link does not reverse as it does in "less cheap"."""
+    vocabulary, sign = ranker.matcher.vocabulary, SIGNS[link.link]
+    words = (term.text for term in link[Role.BASIS] if vocabulary.scale_of(term.text))
+    return (
+        abs(sign)
+        if any(vocabulary.classes_of(word) & WordClass.COMPARATIVE.value for word in words)
+        else sign
+    )
+
+
 def _with_amount(ranker: Ranker, link: Mention, candidates: list[int], bases: Sequence[Term]) -> list[int]:
     said, matcher = link[Role.AMOUNT][0].text, ranker.matcher
     if bases:
@@ -40,7 +51,7 @@ def _with_amount(ranker: Ranker, link: Mention, candidates: list[int], bases: Se
     if candidates and column.keys().isdisjoint(candidates):
         raise UnseenError(str(names[0]))
     places = [place for term in bases for _, place in matcher.vocabulary.scale_of(term.text)[:1]]
-    sign = SIGNS[link.link] * (-1 if places and places[0] < 0 else 1)  # "cheaper" is less
+    sign = _sign(ranker, link) * (-1 if places and places[0] < 0 else 1)  # "cheaper" is less
     return _fitting(
         link, candidates, {at: (own > amount) - (own < amount) == sign for at, own in column.items()}
     )
@@ -50,7 +61,7 @@ def _in_measure(
     ranker: Ranker, link: Mention, candidates: list[int], anchors: list[int], word: str
 ) -> list[int]:
     """More than "a cup" is more than the least of them; more than "the cups", than the greatest."""
-    sign = SIGNS[link.link]
+    sign = _sign(ranker, link)
     measures = {index: sign * own for index, own in ranker.measures(word, [*candidates, *anchors]).items()}
     measured = (anchor for anchor in anchors if anchor in measures)
     if not (limits := sorted(measured, key=measures.__getitem__, reverse=link.reference != Reference.SOME)):

@@ -43,7 +43,7 @@ def test_the_recording(play):
     [
         ("the cup", "What shall I do"),
         ("break the cup", "What shall I do"),
-        ("give up the cup", "What shall I do"),
+        ("pick apart the cup", "What shall I do"),
         ("put the cup down", "Where"),
         ("put the cup next to the keyboard", "left keyboard"),
     ],

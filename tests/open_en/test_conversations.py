@@ -59,6 +59,11 @@ def test_a_room(model, script):
     {"Is the wrench rusty?": "yes", "Is it newer than the scissors?": "no"},
     {"What colour are the scissors?": "red", "How much do they cost?": "6"},
     {"Does the milk weigh more than 500 grams?": "yes", "What is its weight in grams?": "1030"},
+    {
+        "Would you say the jam is cheaper than the granola?": "yes",
+        "Is it less expensive than the milk?": "no",
+    },
+    {"Would you say the wrench is older than the scissors?": "yes", "Is it cheaper than 20?": "no"},
     {"Which things are red?": "scissors", "And white?": "milk"},
 )
 def test_a_shelf(model, script):

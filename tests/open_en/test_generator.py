@@ -22,7 +22,7 @@ STAND_INS = {
 @pytest.fixture(scope="module")
 def sentences(model):
     generator, rng = Generator(Fillers(model.speller.vocabulary, ENGLISH.words())), Random(0)
-    return [generator.sentence(rng) for _ in range(4000)]
+    return [generator.sentence(rng) for _ in range(6000)]
 
 
 def test_the_shipped_network_knows_the_grammars_words(model):
