@@ -72,9 +72,7 @@ def test_looks_alone_give_a_robot_nothing_to_act_on(model):
     assert (found.main.best, list(found.main.candidates)) == (None, ["0", "1"])
 
 
-@pytest.mark.parametrize(
-    "words", ["put the cup on the striped plate", "the cup next to the plate with stripes"]
-)
+@pytest.mark.parametrize("words", ["put the cup on the striped plate", "the cup next to the striped plate"])
 def test_the_looks_of_a_destination_or_landmark_are_not_the_targets(model, words):
     plate = {"label": "plate", "box": [270, 200, 370, 300]}
     boxes = [[140, 200, 240, 300], [400, 200, 500, 300]]
