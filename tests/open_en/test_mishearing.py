@@ -66,7 +66,7 @@ def test_what_is_not_there_or_not_wanted_gets_no_target(model, text):
 
 @pytest.mark.parametrize(
     ("text", "leader"),
-    [("pick up the wall", "ball"), ("the blue queue", "c"), ("the cube on the last", "a")],
+    [("pick up the wall", "ball"), ("it s you that is blue", "c"), ("the cube on the last", "a")],
 )
 def test_real_words_lean_toward_what_they_sound_like(model, text, leader):
     pointing = (answer := heard(model, TOYS, text)).pointing
