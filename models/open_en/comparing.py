@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from deixis.models.open_en.geometry import UnseenError
-from deixis.models.open_en.lexicon import WordClass, number_in
+from deixis.models.open_en.lexicon import number_in
 from deixis.models.open_en.meaning import Link, Mention, Reference, Role, Term
 from deixis.models.open_en.ranking import Ranker
 
@@ -32,11 +32,7 @@ def _sign(ranker: Ranker, link: Mention) -> int:
     """ "Cheaper" says its own direction, which the link does not reverse as it does in "less cheap"."""
     vocabulary, sign = ranker.matcher.vocabulary, SIGNS[link.link]
     words = (term.text for term in link[Role.BASIS] if vocabulary.scale_of(term.text))
-    return (
-        abs(sign)
-        if any(vocabulary.classes_of(word) & WordClass.COMPARATIVE.value for word in words)
-        else sign
-    )
+    return abs(sign) if any(map(vocabulary.is_comparative, words)) else sign
 
 
 def _with_amount(ranker: Ranker, link: Mention, candidates: list[int], bases: Sequence[Term]) -> list[int]:

@@ -114,11 +114,7 @@ class Glossary:
     def _sense(self, word: Phrase, as_noun: bool) -> Sense:
         is_quality = word.entry is not None and not word.entry.is_noun and word.entry.attribute != "shape"
         if as_noun:
-            # "The apps" are the app icons, sooner than a field that says "search apps".
-            values = {fact: each for fact, each in self._others.items() if not each.parts}
-            facts = self._as_label(word) or self._as_value(
-                word, values if self._labels_with(word) else self._others
-            )
+            facts = self._as_label(word) or self._as_value(word, self._nameable_by(word))
         else:  # an orange cup is no orange
             facts = (
                 self._as_value(word, self._others)
@@ -146,6 +142,12 @@ class Glossary:
             return sense
         is_figurative = word.entry is None or word.entry.value != word.lemma
         return sense._replace(resembles=tuple(resembles), is_figurative=is_figurative)
+
+    def _nameable_by(self, noun: Phrase) -> dict[Fact, Phrase]:
+        """ "The apps" are the app icons, sooner than a field that says "search apps"."""
+        if not self._labels_with(noun):
+            return self._others
+        return {fact: value for fact, value in self._others.items() if not value.parts}
 
     def _as_label(self, word: Phrase) -> set[Fact]:
         labels = self._labels.items()

@@ -193,7 +193,8 @@ class Ranker(Describer, ABC):
         geometry = self.scene.geometry
         remoteness = self.world.once(geometry.remoteness, link, anchors)
         if link not in (Link.FRONT, Link.BEHIND):
-            is_aside = link in SIDES and np.atleast_2d(geometry.out_of_line(link, anchors)).min(0)
+            aside = self.world.once(geometry.out_of_line, link, anchors) if link in SIDES else 0
+            is_aside: Array = np.atleast_2d(aside).min(0)
             return remoteness + OTHER_ROW * is_aside
         centres, halves = geometry.boxes(anchors)[:, [RIGHT, 3 + RIGHT]].T
         clearance = abs(centres - centres[anchors, None]) - halves - halves[anchors, None]

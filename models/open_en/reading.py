@@ -14,6 +14,7 @@ from deixis.models.open_en.glossary import LONGEST_PHRASE
 from deixis.models.open_en.lexicon import WordClass
 from deixis.models.open_en.matcher import Matcher
 from deixis.models.open_en.meaning import (
+    IDLE,
     ORDERS,
     PARTS,
     Link,
@@ -206,4 +207,4 @@ def bearing(role: Role, link: Link) -> tuple[int, ...]:
     """The fields of a tag that bear on the meaning."""
     if link != Link.NONE:
         return (0, 2, 3) if link in PARTS else (0, 1, 2, 3, 4)
-    return (0, 2) if role in (Role.NONE, Role.VOID) else (0, 1, 2, 4)
+    return (0, 2) if role in IDLE else (0, 1, 2, 4)

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 from deixis.models.open_en.description import Describer, NoReferentError
-from deixis.models.open_en.lexicon import WordClass
 from deixis.models.open_en.meaning import Link, Mention, Reference, Role
 
 SINGLED_OUT = "(rank)"
@@ -116,9 +115,7 @@ def compared_pair(describer: Describer, mention: Mention) -> list[int]:
     memory, words = describer.memory, (term.text for term in mention[Role.MOST])
     if mention.links or len(memory.found) != 1 or len(memory.singled) < 2:
         return []
-    is_comparative = any(
-        describer.matcher.vocabulary.classes_of(word) & WordClass.COMPARATIVE for word in words
-    )
+    is_comparative = any(map(describer.matcher.vocabulary.is_comparative, words))
     return describer.indices(list(memory.singled)[-2:]) if is_comparative else []
 
 

@@ -178,6 +178,9 @@ class Vocabulary:
             classes |= WordClass.QUALITY.value
         return classes
 
+    def is_comparative(self, word: str) -> bool:
+        return bool(self.classes_of(word) & WordClass.COMPARATIVE.value)
+
     def scale_of(self, word: str) -> list[tuple[str, float]]:
         """The scales that the word is on, with its place on each from -1 to 1."""
         lemma = self.lexicon.lemma(word)
