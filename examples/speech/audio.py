@@ -14,9 +14,12 @@ PAUSE = round(0.7 * FRAMES_PER_SECOND)
 
 def read_file(file: str | BinaryIO) -> list[bytes]:
     """Any rate, width and number of channels, in WAV or another format that FFmpeg reads."""
-    from faster_whisper import decode_audio
+    import av
 
-    audio = (decode_audio(file, RATE) * 2**15).astype("<i2").tobytes()
+    resample = av.AudioResampler("s16", "mono", RATE).resample
+    with av.open(file, "r") as container:
+        frames = [*container.decode(audio=0), None]  # None flushes the resampler
+        audio = b"".join(piece.to_ndarray().tobytes() for frame in frames for piece in resample(frame))
     return [
         audio[at : at + FRAME_BYTES].ljust(FRAME_BYTES, b"\0") for at in range(0, len(audio), FRAME_BYTES)
     ]
