@@ -37,12 +37,9 @@ class Operation(StrEnum):
     BALANCED = auto()  # are there as many of each colour
     SHARED = auto()  # what do they have in common; what colour has both a cube and a ball
     VARIETY = auto()  # how many different colours
-    EACH = auto()  # how many of each colour
     COMMONEST = auto()
     RAREST = auto()
     TOTAL = auto()  # what do they cost together
-    AVERAGE = auto()
-    GAP = auto()  # how much heavier is it than the second subject
     MORE = auto()  # than the second subject, or than a number
     FEWER = auto()
     EQUAL = auto()
@@ -156,7 +153,7 @@ class Reference(StrEnum):
 
 ORDERS = (Operation.COMMAND, Operation.DESCRIPTION)
 # What each operation makes use of. A reading with anything else would drop a word, and is declined.
-COMPARISONS = {Operation(name) for name in ("more", "fewer", "equal", "majority", "difference", "gap")}
+COMPARISONS = {Operation.MORE, Operation.FEWER, Operation.EQUAL, Operation.MAJORITY, Operation.DIFFERENCE}
 NEGATABLE = {Operation.EXIST, Operation.AGREE, Operation.MORE, Operation.FEWER, Operation.EVEN}
 PROPORTIONS = (Operation.MOSTLY, Operation.PORTION)
 PREDICATING = (Operation.VERIFY, *PROPORTIONS)
@@ -165,9 +162,8 @@ OWN_LINKS = {Operation.CHOICE: Link.AMONG, Operation.MAJORITY: Link.AMONG, Opera
 OWN_ROLES: dict[Operation, set[Role]] = {
     **{
         Operation(name): {Role.ATTRIBUTE}
-        for name in ("value", "choice", "agree", "distinct", "shared", "rarest", "each")
+        for name in ("value", "choice", "agree", "distinct", "shared", "total", "rarest")
     },
-    **{Operation(name): {Role.ATTRIBUTE} for name in ("total", "average", "gap")},
     **{
         Operation(name): {Role.ATTRIBUTE, Role.NUMBER}
         for name in ("more", "fewer", "equal", "commonest", "balanced")

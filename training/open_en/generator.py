@@ -44,7 +44,6 @@ KINDS = {
     "pair.question": 2.5,
     "spread.question": 3.5,
     "sum.question": 2.5,
-    "measure.question": 1.2,
     "turned.question": 4,
     "clothes.question": 1.5,
     "often.question": 9,

@@ -40,9 +40,7 @@ def _quantity(answerer: Answerer, subject: Mention, found: list[int]) -> Finding
 def _sum(answerer: Answerer, name: str, found: list[int], units: Sequence[Term]) -> Finding:
     if not (numbers := answerer.matcher.numbers.get(name, {})).keys() >= set(found):
         raise UnseenError("a number for each of them")
-    shared_by = len(found) if answerer.meaning.operation == Operation.AVERAGE else 1
-    whole = sum(numbers[index] for index in found) / answerer.in_units(name, units)
-    return Finding(spell(whole / shared_by), found)
+    return Finding(spell(sum(numbers[index] for index in found) / answerer.in_units(name, units)), found)
 
 
 def even(answerer: Answerer) -> Finding:
@@ -55,24 +53,6 @@ def total(answerer: Answerer) -> Finding:
     answerer.asked = answerer.asked or answerer.last_measure()
     found = answerer.subject(Reference.THEM if len(answerer.memory.them or ()) > 1 else Reference.ALL)
     return _sum(answerer, answerer.names()[0], found, answerer.asked)
-
-
-def gap(answerer: Answerer) -> Finding:
-    answerer.asked = answerer.asked or answerer.last_measure()
-    second, name = answerer.meaning.second, answerer.names()[0]
-    found = [*answerer.subject(), *answerer.existing(second)] if second else answerer.subject(Reference.THEM)
-    if len(found) != 2:
-        raise NoReferentError
-    if not (numbers := answerer.matcher.numbers.get(name, {})).keys() >= set(found):
-        raise UnseenError("a number for each of them")
-    apart = abs(numbers[found[0]] - numbers[found[1]])
-    return Finding(spell(apart / answerer.in_units(name, answerer.asked)), found)
-
-
-def each(answerer: Answerer) -> Finding:
-    _, found = _spread(answerer)
-    counts = Counter(answerer.known_values(found, answerer.names())).most_common()
-    return Finding(", ".join(f"{count} {' '.join(values)}" for values, count in counts) or "0", found)
 
 
 def _spread(answerer: Answerer) -> tuple[list[int], list[int]]:
