@@ -218,6 +218,7 @@ class Describer:
             }
         if not match.is_exact:
             self.factors.add("inexact")
+            fitting = self._so_labelled(term, fitting, mention) or fitting
         if match.unknown and self._is_telling(term, mention):
             return fitting | match.unknown.intersection(pool)
         if not fitting and mention.is_singular and term in mention[Role.TERM] and self.is_a_measure(term):
@@ -235,6 +236,16 @@ class Describer:
         if term.negated:
             fitting = self._lacking(match, set(pool) - fitting - unknown, mention)
         return fitting | self._guess(term, unknown)
+
+    def _so_labelled(self, noun: Term, fitting: set[int], mention: Mention) -> set[int]:
+        """A kayak is a canoe, but beside one that is called so it is not simply "the canoe"."""
+        is_bare = mention.words == {Role.NOUN: [noun]} and all(at.link == Link.PLUS for at in mention.links)
+        if not (self.is_question and mention.is_singular and is_bare):
+            return set()
+        matcher, phrase = self.matcher, self.matcher.vocabulary.phrase
+        labels = {index: phrase(matcher.likeliest(index, matcher.noun) or "thing") for index in fitting}
+        lemma = phrase(noun.text).lemma
+        return {index for index, label in labels.items() if lemma in (label.lemma, label.head)}
 
     def _is_telling(self, noun: Term, mention: Mention) -> bool:
         """Whatever has the lowest battery, or is online, is a device. Not all that is red is one."""

@@ -51,6 +51,10 @@ def _going_on(meaning: Meaning, memory: Memory, matcher: Matcher) -> Meaning | N
             old = suited
         elif is_bare and not roles and (operation, subject.reference) == (Operation.COUNT, Reference.ONES):
             return replace(meaning, subject=suited)  # how many are?
+    elif last and last.operation == Operation.VERIFY and Role.OPPOSITE in roles:  # is Ana awake? who isn't?
+        old = replace(last.predicate, link=Link.SUBJECT, reference=Reference.SOME)
+    if operation == Operation.COUNT and is_bare and roles <= {Role.REST} and _is_stock(memory, matcher):
+        return Meaning(Operation.VALUE, Mention(words={Role.ATTRIBUTE: [Term("quantity")]}))
     if Role.OPPOSITE in roles:
         return replace(meaning, subject=_opposite(old)) if old else None
     if is_bare and last and not roles and (attribute := _left_unsaid(meaning, last, matcher)):
@@ -70,6 +74,12 @@ def _going_on(meaning: Meaning, memory: Memory, matcher: Matcher) -> Meaning | N
     if old and _contradicts(subject, old, matcher):
         return replace(meaning, subject=_redescribed(old, subject, matcher))
     return meaning
+
+
+def _is_stock(memory: Memory, matcher: Matcher) -> bool:
+    """Whether the last turn found one thing that stands for several, so that "how many?" asks for a key."""
+    is_measured = memory.last and memory.last.subject and _measure_of(memory.last.subject, matcher)
+    return len(memory.found) == 1 and not is_measured and matcher.attribute("quantity") in matcher.numbers
 
 
 def _left_unsaid(meaning: Meaning, last: Meaning, matcher: Matcher) -> str | None:

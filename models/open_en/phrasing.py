@@ -55,9 +55,20 @@ def preposition(link: Link) -> str:
     return PREPOSITIONS.get(link) or link.replace("_", " ")
 
 
+def proper_name(scene: OpenScene, index: int) -> str | None:
+    """Of a person or an animal, unless another has it too."""
+    matcher = scene.matcher
+    if scene.noun == "name" or not (name := matcher.likeliest(index, "name")):
+        return None
+    is_unique = [*matcher.values["name"].values()].count(name) == 1
+    return name if is_unique and index in matcher.match("organism", as_noun=True).sure else None
+
+
 def name_of(scene: OpenScene, index: int) -> str:
     """ "The red mug", or where no attribute tells it from its like, "the second mug from the left"."""
     matcher = scene.matcher
+    if own_name := proper_name(scene, index):
+        return own_name
     noun = matcher.likeliest(index, scene.noun)
     rivals = [
         other

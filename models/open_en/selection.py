@@ -7,6 +7,8 @@ import numpy as np
 from deixis.models.open_en.comparing import SIGNS, compared
 from deixis.models.open_en.description import NoReferentError
 from deixis.models.open_en.geometry import NEXT, SIDES, Array, Space, UnseenError
+from deixis.models.open_en.lexicon import number_in, split_text
+from deixis.models.open_en.matcher import spell
 from deixis.models.open_en.meaning import SUPERLATIVES, Link, Mention, Reference, Role
 from deixis.models.open_en.ranking import Ranker, skipped
 from deixis.models.open_en.recalling import scope_of, unmentioned
@@ -14,6 +16,7 @@ from deixis.models.open_en.traits import FAINT, graded, with_traits
 
 NOT_CONDITIONS = frozenset({Link.PLUS, Link.TOWARD, *SUPERLATIVES})
 LEVELS = frozenset({Role.TOP, Role.BOTTOM, Role.MIDDLE, Role.ORDINAL})
+NAMING = (Role.NOUN, Role.TERM, Role.ID)
 FLOORS = ("floor", "ground")
 
 
@@ -61,6 +64,8 @@ class Selector(Ranker):
             return self.select(link, candidates)
         if link.link in SIGNS:
             return compared(self, link, candidates, owner)
+        if link.link in (Link.ON, Link.IN) and (placed := self._placed(link)) is not None:
+            return [index for index in candidates if index in placed]
         if link.link in (Link.ON, Link.IN) and owner.link != Link.NONE and self._is_the_setting(link):
             return self._grounded(link, candidates)
         if link.link in (Link.ON, Link.IN) and link == Mention(link.link, Reference.ONE):
@@ -126,6 +131,27 @@ class Selector(Ranker):
         self.factors.add("stretched")
         return looser
 
+    def _placed(self, link: Mention) -> frozenset[int] | None:
+        """Those that a key puts "in the kitchen" or "in bed 2". None if the place is no key's."""
+        matcher, vocabulary = self.matcher, self.matcher.vocabulary
+        terms = [term for role in NAMING for term in link[role]]
+        matches = [matcher.match(term.text, term in link[Role.NOUN]) for term in terms]
+        if link.links or any(matcher.noun in match.attributes and match.sure for match in matches):
+            return None
+        named = (name for term in terms for name in matcher.values if name == term.text)
+        keys = (*named, *(name for match in matches if match.sure for name in match.attributes))
+        place_keys = vocabulary.groups["locator"]
+        if (key := next((key for key in keys if vocabulary.phrase(key).head in place_keys), None)) is None:
+            return None
+        wanted = {word for term in terms for word in _spelt(term.text)} - {key}
+        places = {index: _spelt(matcher.likeliest(index, key) or "") - {key} for index in matcher.values[key]}
+        if wanted and link.words.keys() <= {*NAMING}:
+            if exact := frozenset(index for index, place in places.items() if place == wanted):
+                return exact
+            if all(key in match.attributes for match in matches):
+                return frozenset.intersection(*(match.sure for match in matches))
+        raise UnseenError(f"which {key} that is")
+
     def _is_the_setting(self, link: Mention) -> bool:
         """Where a scene has no table or kitchen among its objects, they are all on that, or in it."""
         nouns, vocabulary = link[Role.NOUN], self.matcher.vocabulary
@@ -141,8 +167,11 @@ class Selector(Ranker):
         kinds = ("ground",) if match.facts else ("ground", "setting", "room", "building")
         if match.sure or match.doubtful or not any(vocabulary.is_among(phrase, kind) for kind in kinds):
             return False
-        if vocabulary.is_among(phrase, "room") and self.matcher.attribute("room"):
-            return False  # the objects say which room they are in
+        if self.matcher.attribute("room"):  # the objects say which room they are in
+            if vocabulary.is_among(phrase, "room"):
+                return False
+            if not vocabulary.is_among(phrase, "ground"):
+                raise UnseenError(f"which rooms the {nouns[0].text} has")
         self.factors.add("ground")
         return True
 
@@ -163,3 +192,8 @@ class Selector(Ranker):
         if len(rows) < 2 or start >= len(rows) or (shelf[Role.MIDDLE] and len(rows) % 2 == 0):
             raise UnseenError(f"which {shelf[Role.NOUN][0].text} that is")
         return (rows[::-1] if shelf[Role.BOTTOM] else rows)[start]
+
+
+def _spelt(text: str) -> set[str]:
+    """Its words, with "two" as "2"."""
+    return {word if (number := number_in(word)) is None else spell(number) for word in split_text(text)}

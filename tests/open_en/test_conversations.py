@@ -232,6 +232,59 @@ def test_doubt_in_the_scene_shows_in_the_confidence(model):
     assert conversation.last.alternatives[0][0] == "brown"
 
 
+def row(*objects):
+    return [
+        thing(f"thing-{at}", label, [20 + 100 * at, 100, 100 + 100 * at, 180], **attributes)
+        for at, (label, attributes) in enumerate(objects)
+    ]
+
+
+@scripts(
+    {"How many lamps are in the kitchen?": "1", "how many things are in the kitchen": "2"},
+    {"What is in the bedroom?": "lamp", "How many lamps are in the living room?": "1"},
+    {"Is the speaker in the kitchen?": "yes", "Is the speaker in the bedroom?": "no"},
+    {"How many lamps are not in the kitchen?": "2", "How many lamps are in the garage?": "cannot_see"},
+)
+def test_a_key_says_where_things_are(model, script):
+    rooms = [("lamp", "kitchen"), ("lamp", "bedroom"), ("speaker", "kitchen"), ("lamp", "living room")]
+    home = row(*[(label, {"room": room}) for label, room in rooms])
+    assert Conversation(model, home).replies(script) == script
+
+
+def test_people_go_by_their_names(model):
+    ward = row(
+        ("patient", {"name": "Ana", "age": 71, "awake": True}),
+        ("patient", {"name": "Ben", "age": 45, "awake": False}),
+        ("nurse", {"name": "Cleo", "age": 30, "awake": True}),
+    )
+    conversation = Conversation(model, ward)
+    script = {"Who is the oldest?": "Ana", "Who is awake?": "Ana, Cleo", "Is Ana awake?": "yes"}
+    assert conversation.replies(script) == script
+    conversation.ask("who isn't?")
+    assert (conversation.last.objects, conversation.last.text) == (["thing-1"], "Ben, right of Ana.")
+
+
+def test_a_label_is_preferred_to_the_kinds_below_it(model):
+    boats = row(("kayak", {"color": "red", "length": 6}), ("canoe", {"color": "green", "length": 5}))
+    script = {"What colour is the canoe?": "green", "What colour is the longest canoe?": "red"}
+    assert Conversation(model, boats).replies(script) == script
+
+
+def test_a_bare_count_of_one_product_is_its_quantity(model):
+    stock = row(("milk", {"quantity": 4}), ("bread", {"quantity": 9}))
+    script = {"Is there any milk?": "yes", "How many are left?": "4", "Any bread?": "yes", "How many?": "9"}
+    assert Conversation(model, stock).replies(script) == script
+
+
+def test_a_workbench_is_a_bench(model):
+    workshop = [
+        thing("bench", "workbench", [0, 200, 400, 400]),
+        thing("hammer", "hammer", [50, 160, 120, 215]),
+        thing("ladder", "ladder", [500, 50, 600, 400]),
+    ]
+    assert Conversation(model, workshop).ask("What's on the bench?") == "hammer"
+
+
 def test_it_survives_moving_leaving_and_returning(model):
     conversation, objects = Conversation(model, DESK), DESK["objects"]
     conversation.ask("what colour is the bowl")

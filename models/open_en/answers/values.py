@@ -8,7 +8,7 @@ from deixis.models.open_en.description import NoReferentError
 from deixis.models.open_en.geometry import ENDS, NEXT, SIDES, UnseenError
 from deixis.models.open_en.matcher import spell
 from deixis.models.open_en.meaning import Link, Mention, Operation, Reference, Role
-from deixis.models.open_en.phrasing import place_of
+from deixis.models.open_en.phrasing import place_of, proper_name
 
 SIDE_NAMES = dict(zip(ENDS, ("left", "right", "front", "behind", "above", "below"), strict=True))
 ONE_IS_MEANT = {*SIDES, *NEXT, Link.NEAR}  # by "what is behind it", however many are
@@ -26,6 +26,8 @@ def value(answerer: Answerer) -> Finding:
         return _contents(answerer, answerer.anchors(inside))
     if [term.text for term in asked] in IDS:
         return _listed(answerer, list(answerer.ids(found)), found)
+    if subject and found and not asked and (people := _who(answerer, subject, found)):
+        return _listed(answerer, people, found)
     names = (subject and not asked and _telling_apart(answerer, subject)) or answerer.names()
     values = [(" " if len(found) > 1 else ", ").join(own) for own in answerer.known_values(found, names)]
     if (numbers := answerer.matcher.numbers.get(names[0])) and (
@@ -37,6 +39,15 @@ def value(answerer: Answerer) -> Finding:
     answerer.stated += [(found, name) for name in names]
     answerer.factors.update(() if asked else ["label"])
     return _listed(answerer, list(dict.fromkeys(values)), found)
+
+
+def _who(answerer: Answerer, subject: Mention, found: list[int]) -> list[str]:
+    """Their names, if people are asked for and each has one."""
+    person = answerer.matcher.vocabulary.phrase("person").value
+    if all(answerer.matcher.vocabulary.phrase(noun.text).value != person for noun in subject[Role.NOUN]):
+        return []
+    names = [name for index in found if (name := proper_name(answerer.scene, index))]
+    return names if len(names) == len(found) else []
 
 
 def _contents(answerer: Answerer, containers: list[int]) -> Finding:
