@@ -54,11 +54,11 @@ def _going_on(meaning: Meaning, memory: Memory, matcher: Matcher) -> Meaning | N
     elif last and last.operation == Operation.VERIFY and Role.OPPOSITE in roles:  # is Ana awake? who isn't?
         old = replace(last.predicate, link=Link.SUBJECT, reference=Reference.SOME)
     if operation == Operation.COUNT and is_bare and roles <= {Role.REST} and _is_stock(memory, matcher):
-        return Meaning(Operation.VALUE, Mention(words={Role.ATTRIBUTE: [Term("quantity")]}))
+        return _asking_for("quantity")
     if Role.OPPOSITE in roles:
         return replace(meaning, subject=_opposite(old)) if old else None
     if is_bare and last and not roles and (attribute := _left_unsaid(meaning, last, matcher)):
-        return Meaning(Operation.VALUE, Mention(words={Role.ATTRIBUTE: [Term(attribute)]}))
+        return _asking_for(attribute)
     asks_which = operation == Operation.VALUE and is_bare and not (roles or meaning.predicate.words)
     if asks_which and last and last.operation == Operation.VARIETY and subject.reference in THOSE:
         return Meaning(operation, last.predicate, Mention(Link.SUBJECT, Reference.THEM))  # those brands
@@ -74,6 +74,11 @@ def _going_on(meaning: Meaning, memory: Memory, matcher: Matcher) -> Meaning | N
     if old and _contradicts(subject, old, matcher):
         return replace(meaning, subject=_redescribed(old, subject, matcher))
     return meaning
+
+
+def _asking_for(attribute: str) -> Meaning:
+    """Of what the last turn found."""
+    return Meaning(Operation.VALUE, Mention(words={Role.ATTRIBUTE: [Term(attribute)]}))
 
 
 def _is_stock(memory: Memory, matcher: Matcher) -> bool:

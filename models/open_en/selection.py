@@ -64,12 +64,13 @@ class Selector(Ranker):
             return self.select(link, candidates)
         if link.link in SIGNS:
             return compared(self, link, candidates, owner)
-        if link.link in (Link.ON, Link.IN) and (placed := self._placed(link)) is not None:
-            return [index for index in candidates if index in placed]
-        if link.link in (Link.ON, Link.IN) and owner.link != Link.NONE and self._is_the_setting(link):
-            return self._grounded(link, candidates)
-        if link.link in (Link.ON, Link.IN) and link == Mention(link.link, Reference.ONE):
-            raise NoReferentError  # on something of which the reading has kept no word
+        if link.link in (Link.ON, Link.IN):
+            if (placed := self._placed(link)) is not None:
+                return [index for index in candidates if index in placed]
+            if owner.link != Link.NONE and self._is_the_setting(link):
+                return self._grounded(link, candidates)
+            if link == Mention(link.link, Reference.ONE):
+                raise NoReferentError  # on something of which the reading has kept no word
         if link.link == Link.BETWEEN:
             degrees = self._between(link, candidates, owner)
         elif self.anchors(link) and candidates:
